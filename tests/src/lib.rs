@@ -1,0 +1,3 @@
+//! What the tests and the benchmark share. Everything here drives real LLVM tools.
+
+pub mod toolchain;

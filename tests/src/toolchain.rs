@@ -1,0 +1,73 @@
+//! The LLVM under test, named by `LLVM_CONFIG`, and the prefix built for it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, ensure};
+
+/// The root of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("the crate is inside the workspace")
+}
+
+/// Runs a command to its end. Failure is an error that quotes the command and its messages.
+pub fn run(command: &mut Command) -> Result<Output> {
+    let output = command
+        .output()
+        .with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}:\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(output)
+}
+
+/// Runs a command and returns its standard error, where LLVM's tools print.
+pub fn messages(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&run(command)?.stderr).into_owned())
+}
+
+pub struct Toolchain {
+    pub major: u32,
+    bin: PathBuf,
+}
+
+impl Toolchain {
+    pub fn from_env() -> Result<Self> {
+        let config = std::env::var("LLVM_CONFIG")
+            .context("set LLVM_CONFIG to the llvm-config under test, or run scripts/test")?;
+        let ask = |flag| -> Result<String> {
+            let output = run(Command::new(&config).arg(flag))?;
+            Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+        };
+        let version = ask("--version")?;
+        Ok(Self {
+            major: version.split('.').next().unwrap_or_default().parse()?,
+            bin: ask("--bindir")?.into(),
+        })
+    }
+
+    pub fn tool(&self, name: &str) -> Command {
+        Command::new(self.bin.join(name))
+    }
+
+    pub fn prefix(&self) -> PathBuf {
+        root().join(format!("build/{}", self.major))
+    }
+
+    pub fn plugin(&self) -> PathBuf {
+        self.prefix().join("lib/myAnalysis.so")
+    }
+
+    /// `opt` with the plugin loaded, running `passes` and writing no IR.
+    pub fn opt(&self, passes: &str) -> Command {
+        let mut opt = self.tool("opt");
+        opt.arg("-load-pass-plugin").arg(self.plugin());
+        opt.arg(format!("-passes={passes}")).arg("-disable-output");
+        opt
+    }
+}
