@@ -1,6 +1,9 @@
 //! What the tests and the benchmark share. Everything here drives real LLVM tools.
 
+pub mod bench;
 pub mod cache;
 pub mod da_text;
+pub mod huge_nests;
 pub mod sources;
 pub mod toolchain;
+pub mod usage;

@@ -1,0 +1,139 @@
+//! The benchmark. Run it through `scripts/bench`.
+
+use std::cmp::Reverse;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
+use myanalysis_tests::bench::inputs;
+use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
+use myanalysis_tests::huge_nests;
+use myanalysis_tests::toolchain::{Toolchain, run};
+use myanalysis_tests::usage::Usage;
+
+/// Times all pairs with a store in each nest, beside LLVM 22's DependenceInfo::depends.
+#[derive(Parser)]
+#[command(name = "scripts/bench", bin_name = "scripts/bench")]
+struct Options {
+    #[arg(default_values = ["kernels", "sqlite", "zstd", "limits"])]
+    suites: Vec<Suite>,
+    /// Take the median of this many runs
+    #[arg(long, default_value = "6")]
+    runs: NonZeroUsize,
+    /// List the N functions of each suite on which we spend the most time
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    top: usize,
+    /// Print no table: run only our side, N times in one process, for a profiler
+    #[arg(long, value_name = "N")]
+    profile: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Suite {
+    Kernels,
+    Sqlite,
+    Zstd,
+    /// Verdicts on huge nests, with no comparison
+    Limits,
+}
+
+impl Suite {
+    /// The modules whose pairs are timed.
+    fn modules(self, llvm: &Toolchain) -> Result<Vec<PathBuf>> {
+        Ok(match self {
+            Self::Kernels => inputs::kernels(llvm)?,
+            Self::Sqlite => vec![inputs::sqlite(llvm)?],
+            Self::Zstd => vec![inputs::zstd(llvm)?],
+            Self::Limits => Vec::new(),
+        })
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let llvm = Toolchain::from_env()?;
+    ensure!(llvm.major == 22, "the benchmark needs LLVM 22");
+    let timer = Timer::build(&llvm)?;
+    eprintln!("Preparing the inputs. The first time, this takes some minutes.");
+    let mut suites = Vec::new();
+    for suite in options.suites.iter().filter(|s| **s != Suite::Limits) {
+        suites.push((format!("{suite:?}").to_lowercase(), suite.modules(&llvm)?));
+    }
+
+    if let Some(runs) = options.profile {
+        for module in suites.iter().flat_map(|(_, modules)| modules) {
+            run(&mut timer.ours_alone(module, runs.get()))?;
+        }
+        return Ok(());
+    }
+    if !suites.is_empty() {
+        print_heading();
+    }
+    for (name, modules) in suites {
+        print_suite(&timer, name, &modules, &options)?;
+    }
+    if options.suites.contains(&Suite::Limits) {
+        print_limits(&llvm)?;
+    }
+    Ok(())
+}
+
+fn print_suite(timer: &Timer, name: String, modules: &[PathBuf], options: &Options) -> Result<()> {
+    let (mut functions, mut subtotals) = (Vec::new(), Vec::new());
+    for module in modules {
+        let part = timer.compare(module, options.runs.get())?;
+        let file = module.file_name().unwrap_or_default().display();
+        subtotals.push(Comparison::total(file.to_string(), &part));
+        functions.extend(part);
+    }
+    print_row("", &Comparison::total(name, &functions));
+    if subtotals.len() > 1 {
+        subtotals.iter().for_each(|row| print_row("  ", row));
+    }
+    functions.sort_by_key(|function| Reverse(function.ours.time));
+    for function in functions.iter().take(options.top) {
+        print_row("    ", function);
+    }
+    Ok(())
+}
+
+fn print_heading() {
+    let answers = format!("{:>9}{:>9}{:>9}", "none", "vector", "confused");
+    println!("{:45}{:>18}{:8}{:>27}{:>27}", "", "µs a pair", "", "our answers", "LLVM's answers");
+    println!("{:36}{:>9}{:>9}{:>9}{:>8}{answers}{answers}", "", "pairs", "ours", "LLVM", "ratio");
+}
+
+fn print_row(indent: &str, row: &Comparison) {
+    let answers = |t: Tally| format!("{:9}{:9}{:9}", t.none, t.vector, t.confused);
+    let ours = row.ours.microseconds_a_pair();
+    let llvm = row.llvm.microseconds_a_pair();
+    println!(
+        "{:36.36}{:9}{ours:9.3}{llvm:9.3}{:8.2}{}{}",
+        format!("{indent}{}", row.name),
+        row.ours.pairs(),
+        llvm / ours,
+        answers(row.ours),
+        answers(row.llvm),
+    );
+}
+
+fn print_limits(llvm: &Toolchain) -> Result<()> {
+    println!("\n{:45}{:>18}{:>18}", "", "opt's seconds", "opt's MiB");
+    let columns = format!("{:>9}{:>9}", "verdicts", "no pass");
+    println!("{:45}{columns}{columns}", "");
+    for nest in huge_nests::ALL {
+        let bitcode = nest.bitcode(llvm)?;
+        let with = Usage::of(llvm.opt("myAnalysis").arg(&bitcode))?;
+        let without = Usage::of(llvm.opt("no-op-module").arg(&bitcode))?;
+        println!(
+            "{:45}{:9.2}{:9.2}{:9.0}{:9.0}",
+            nest.name(),
+            with.seconds(),
+            without.seconds(),
+            with.mebibytes(),
+            without.mebibytes(),
+        );
+    }
+    Ok(())
+}
