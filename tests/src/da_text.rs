@@ -69,18 +69,10 @@ pub struct Directions {
 }
 
 impl Directions {
-    pub const ALL: Self = Self {
-        less: true,
-        equal: true,
-        greater: true,
-    };
+    pub const ALL: Self = Self { less: true, equal: true, greater: true };
 
     pub fn of(distance: i128) -> Self {
-        Self {
-            less: distance > 0,
-            equal: distance == 0,
-            greater: distance < 0,
-        }
+        Self { less: distance > 0, equal: distance == 0, greater: distance < 0 }
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -168,10 +160,8 @@ pub fn parse(text: &str) -> Result<Vec<Function>> {
             // An `invoke` takes two lines.
             let mut instructions = instructions.to_owned();
             let answer = loop {
-                let next = lines
-                    .next()
-                    .with_context(|| format!("no answer follows {line:?}"))?
-                    .trim();
+                let next =
+                    lines.next().with_context(|| format!("no answer follows {line:?}"))?.trim();
                 match next.strip_prefix("da analyze - ") {
                     Some(answer) => break answer,
                     None if next.starts_with("Src:") => bail!("no answer follows {line:?}"),
@@ -254,9 +244,7 @@ fn parse_level(text: &str) -> Level {
             equal: bare.contains('='),
             greater: bare.contains('>'),
         }),
-        _ => bare
-            .parse()
-            .map_or_else(|_| Level::Symbolic(text.to_owned()), Level::Distance),
+        _ => bare.parse().map_or_else(|_| Level::Symbolic(text.to_owned()), Level::Distance),
     }
 }
 
@@ -283,11 +271,7 @@ impl fmt::Display for Answer {
             Self::Dependent(dependence) => {
                 let kind = format!("{:?}", dependence.kind).to_lowercase();
                 let levels: Vec<_> = dependence.levels.iter().map(Level::to_string).collect();
-                let within = if dependence.loop_independent {
-                    "|<"
-                } else {
-                    ""
-                };
+                let within = if dependence.loop_independent { "|<" } else { "" };
                 write!(f, "{kind} [{}{within}]!", levels.join(" "))
             }
         }
@@ -310,10 +294,7 @@ mod tests {
             ("normalized - flow [<> *]!", "flow [<> *]!"),
             ("output [|<]!", "output [|<]!"),
             ("flow [(-1 * %n) %p]!", "flow [(-1 * %n) %p]!"),
-            (
-                "flow [1|<] / assuming 1 loop level(s) fused:  [1 -2|<]!",
-                "flow [1|<]!",
-            ),
+            ("flow [1|<] / assuming 1 loop level(s) fused:  [1 -2|<]!", "flow [1|<]!"),
         ] {
             assert_eq!(answer(text).to_string(), plain);
         }

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod cache;
 pub mod da_text;
 pub mod huge_nests;
+pub mod nests;
 pub mod robustness;
 pub mod sources;
 pub mod toolchain;
