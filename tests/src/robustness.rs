@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::cache;
 use crate::sources::Unit;
-use crate::toolchain::{Toolchain, messages, run};
+use crate::toolchain::{Toolchain, messages, root, run};
 
 /// Asks for every remark. Without the source lines, whose words we could mistake for our own.
 pub const REMARKS: [&str; 2] = ["-Rpass-analysis=myAnalysis", "-fno-caret-diagnostics"];
@@ -36,6 +36,8 @@ pub fn compile(llvm: &Toolchain, unit: &Unit, flags: &[&str]) -> Result<usize> {
     let clang = || {
         let mut clang = unit.clang(llvm);
         clang.arg("-O3").args(flags).args(REMARKS);
+        // Debug information records the working directory.
+        clang.current_dir(root());
         clang
     };
     let name = format!("real/{}/{}{}.o", llvm.major, unit.name(), flags.concat());
