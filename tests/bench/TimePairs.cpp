@@ -39,7 +39,9 @@ struct Answers {
   uint64_t Confused = 0;
 };
 
-MapVector<Loop *, Nest> findNests(Function &F, LoopInfo &LI) {
+} // namespace
+
+static MapVector<Loop *, Nest> findNests(Function &F, LoopInfo &LI) {
   MapVector<Loop *, Nest> Nests;
   for (Instruction &I : instructions(F)) {
     Loop *L = LI.getLoopFor(I.getParent());
@@ -54,7 +56,8 @@ MapVector<Loop *, Nest> findNests(Function &F, LoopInfo &LI) {
   return Nests;
 }
 
-template <typename Result> void askAll(Result &R, const Nest &N, Answers &A) {
+template <typename Result>
+static void askAll(Result &R, const Nest &N, Answers &A) {
   // What remains from Src on. A load meets only the stores, so that no time
   // goes on skipping pairs of loads.
   ArrayRef<Instruction *> Accesses = N.Accesses;
@@ -77,22 +80,24 @@ template <typename Result> void askAll(Result &R, const Nest &N, Answers &A) {
 }
 
 /// Forgets what the other side computed, and provides what both need.
-void startAfresh(Function &F, FunctionAnalysisManager &AM) {
+static void startAfresh(Function &F, FunctionAnalysisManager &AM) {
   AM.invalidate(F, PreservedAnalyses::none());
   AM.getResult<DominatorTreeAnalysis>(F);
   AM.getResult<LoopAnalysis>(F);
   AM.getResult<AAManager>(F);
   AM.getResult<ScalarEvolutionAnalysis>(F);
   // This scan is lazy and outlives invalidation: the first side would pay.
-  AM.getResult<AssumptionAnalysis>(F).assumptions();
+  (void)AM.getResult<AssumptionAnalysis>(F).assumptions();
 }
 
 /// This thread's processor time, which leaves out waiting for a busy machine.
-int64_t nanoseconds() {
+static int64_t nanoseconds() {
   timespec Now;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &Now);
   return (int64_t{Now.tv_sec} * 1000000000) + Now.tv_nsec;
 }
+
+namespace {
 
 template <typename Analysis>
 struct TimePairs : PassInfoMixin<TimePairs<Analysis>> {
@@ -122,8 +127,10 @@ struct TimePairs : PassInfoMixin<TimePairs<Analysis>> {
   std::string Label;
 };
 
-bool parsePass(StringRef Name, FunctionPassManager &PM,
-               ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
+} // namespace
+
+static bool parsePass(StringRef Name, FunctionPassManager &PM,
+                      ArrayRef<PassBuilder::PipelineElement> /*Inner*/) {
   if (Name == "time-ours")
     PM.addPass(TimePairs<myanalysis::Analysis>(Name));
   else if (Name == "time-llvm")
@@ -132,8 +139,6 @@ bool parsePass(StringRef Name, FunctionPassManager &PM,
     return false;
   return true;
 }
-
-} // namespace
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "TimePairs", "1", [](PassBuilder &PB) {
