@@ -1,1 +1,12 @@
+//! All of myAnalysis that touches LLVM. It reads IR into the model and carries answers back.
 
+mod faults;
+mod ffi;
+mod flags;
+mod host;
+mod ir;
+mod plugin;
+mod reader;
+mod session;
+mod source;
+mod verdicts;

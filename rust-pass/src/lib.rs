@@ -1,1 +1,24 @@
+//! The thinking half of myAnalysis. It knows no LLVM and does no I/O.
+//!
+//! A host fills in a [`model::Function`]. [`Analysis::depends`] then answers for two instructions,
+//! and [`report::remarks`] gives a verdict on each loop. `docs/architecture.md` is the map.
 
+#![forbid(unsafe_code)]
+
+mod alias;
+mod budget;
+mod domain;
+mod flow;
+mod lowering;
+mod math;
+pub mod model;
+pub mod options;
+mod pair;
+pub mod report;
+mod solver;
+mod symbolic;
+mod verdict;
+
+pub use self::budget::GaveUp;
+pub use self::pair::Analysis;
+pub use self::pair::answer::{Answer, Directions, Doubt, Level, Vector};

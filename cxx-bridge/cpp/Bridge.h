@@ -1,0 +1,109 @@
+// What Rust may ask of LLVM that the C API does not offer. It includes no LLVM
+// header, so that the generated half of the bridge compiles quickly.
+
+#ifndef MYANALYSIS_BRIDGE_H
+#define MYANALYSIS_BRIDGE_H
+
+#include "rust/cxx.h"
+
+#include <cstdint>
+#include <memory>
+
+namespace llvm {
+class AAResults;
+class BasicBlock;
+class DominatorTree;
+class Function;
+class LoopInfo;
+class ScalarEvolution;
+class Value;
+} // namespace llvm
+
+namespace myanalysis {
+
+/// A function and the analyses that we depend on, from either pass manager.
+struct Inputs {
+  llvm::Function &F;
+  llvm::DominatorTree &DT;
+  llvm::LoopInfo &LI;
+  llvm::ScalarEvolution &SE;
+  llvm::AAResults &AA;
+  /// The pipeline is not that of -O0.
+  bool Optimised;
+};
+
+namespace bridge {
+
+struct AliasScope;
+struct AliasTags;
+struct Argument;
+struct BlockFacts;
+struct CallFacts;
+struct LoopFacts;
+struct Place;
+struct TypeFacts;
+struct ValueFacts;
+struct VariableFacts;
+
+/// Facts about one function, valid while it is unchanged.
+class Host {
+public:
+  explicit Host(const Inputs &In);
+  ~Host();
+
+  const llvm::Value &function() const;
+  bool isOptimised() const;
+  /// Each loop comes right before the loops inside it.
+  rust::Vec<LoopFacts> loops() const;
+  BlockFacts blockFacts(const llvm::BasicBlock &BB) const;
+  ValueFacts valueFacts(const llvm::Value &V) const;
+  /// All ones if the size is not fixed.
+  uint64_t storeSize(const llvm::Value &V) const;
+  /// Gives each index of a GEP its scale, or adds it to Constant and gives it
+  /// 0. False if a scale is not fixed.
+  bool offsetScales(const llvm::Value &GEP, rust::Slice<int64_t> Scales,
+                    int64_t &Constant) const;
+  bool mayOverlap(const llvm::Value &A, const llvm::Value &B) const;
+  bool typesMayAlias(size_t A, size_t B) const;
+  /// All ones if ScalarEvolution knows no bound.
+  uint64_t mostRepeats(const llvm::BasicBlock &Header) const;
+
+private:
+  struct State;
+  std::unique_ptr<State> Self;
+};
+
+bool isObject(const llvm::Value &Pointer);
+bool isNeverPoison(const llvm::Value &V);
+CallFacts callFacts(const llvm::Value &I);
+rust::Vec<int64_t> switchCases(const llvm::Value &Switch);
+AliasTags aliasTags(const llvm::Value &I);
+rust::Vec<AliasScope> aliasScopes(size_t List);
+size_t declaredScopes(const llvm::Value &Declaration);
+
+/// Finds source names for one function, and delivers its verdicts.
+class Reporter {
+public:
+  Reporter(const Inputs &In, bool Prints);
+  ~Reporter();
+
+  Place loopPlace(const llvm::BasicBlock &Header) const;
+  VariableFacts variable(const llvm::Value &V) const;
+  rust::String operandText(const llvm::Value &V) const;
+  void remark(const llvm::BasicBlock &Header, rust::Str Name,
+              rust::Slice<const Argument> Arguments) const;
+  void print(rust::Str Line) const;
+
+private:
+  struct State;
+  std::unique_ptr<State> Self;
+};
+
+Place place(const llvm::Value &I);
+TypeFacts typeFacts(size_t Node);
+rust::String demangled(rust::Slice<const uint8_t> Name);
+
+} // namespace bridge
+} // namespace myanalysis
+
+#endif

@@ -1,0 +1,199 @@
+// Facts from the IR, LoopInfo, ScalarEvolution and alias analysis.
+
+#include "Compat.h"
+#include "cxx-bridge/src/ffi.rs.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ScopedNoAliasAA.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace myanalysis::bridge {
+
+struct Host::State {
+  explicit State(const Inputs &In)
+      : In(In), DL(In.F.getParent()->getDataLayout()), AA(In.AA) {}
+
+  Inputs In;
+  const DataLayout &DL;
+  BatchAAResults AA;
+};
+
+Host::Host(const Inputs &In) : Self(std::make_unique<State>(In)) {}
+Host::~Host() = default;
+
+const Value &Host::function() const { return Self->In.F; }
+
+bool Host::isOptimised() const {
+  return Self->In.Optimised && !Self->In.F.hasOptNone();
+}
+
+rust::Vec<LoopFacts> Host::loops() const {
+  rust::Vec<LoopFacts> Loops;
+  for (const Loop *L : Self->In.LI.getLoopsInPreorder())
+    Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
+                     getBooleanLoopAttribute(L, "llvm.loop.isvectorized")});
+  return Loops;
+}
+
+BlockFacts Host::blockFacts(const BasicBlock &BB) const {
+  const Loop *L = Self->In.LI.getLoopFor(&BB);
+  const DomTreeNode *Node = Self->In.DT.getNode(&BB);
+  const DomTreeNode *Above = Node ? Node->getIDom() : nullptr;
+  return {L ? L->getHeader() : nullptr, Above ? Above->getBlock() : nullptr};
+}
+
+static ValueKind kindOf(const Value &V) {
+  if (isa<Instruction>(V))
+    return ValueKind::Instruction;
+  if (isa<ConstantInt>(V))
+    return ValueKind::Integer;
+  if (isa<ConstantExpr>(V))
+    return ValueKind::Expression;
+  if (isa<ConstantPointerNull>(V))
+    return ValueKind::Null;
+  return isa<UndefValue>(V) ? ValueKind::Undefined : ValueKind::Other;
+}
+
+ValueFacts Host::valueFacts(const Value &V) const {
+  ValueFacts Facts{};
+  Facts.kind = kindOf(V);
+  Facts.type_kind = TypeKind::Other;
+  Type *Ty = V.getType();
+  if (Ty->isIntegerTy()) {
+    Facts.type_kind = TypeKind::Integer;
+    Facts.width = Ty->getIntegerBitWidth();
+  } else if (Ty->isPointerTy()) {
+    // A pointer with more bits than its offset is not a number to us.
+    Facts.type_kind = TypeKind::Pointer;
+    Facts.width = Self->DL.getIndexTypeSizeInBits(Ty);
+    if (Facts.width != Self->DL.getPointerTypeSizeInBits(Ty))
+      Facts.width = 0;
+  } else if (const auto *Vector = dyn_cast<VectorType>(Ty)) {
+    Facts.type_kind = TypeKind::Vector;
+    Facts.width = Vector->getElementCount().getKnownMinValue();
+  }
+  if (const auto *Op = dyn_cast<OverflowingBinaryOperator>(&V)) {
+    Facts.no_signed_wrap = Op->hasNoSignedWrap();
+    Facts.no_unsigned_wrap = Op->hasNoUnsignedWrap();
+  } else if (const auto *GEP = dyn_cast<GEPOperator>(&V)) {
+    Facts.in_bounds = GEP->isInBounds();
+  } else if (const auto *Float = dyn_cast<FPMathOperator>(&V)) {
+    Facts.reassociate = Float->hasAllowReassoc();
+  }
+  Facts.disjoint = compat::isDisjoint(V);
+  Facts.non_negative = compat::isNonNegative(V);
+  return Facts;
+}
+
+uint64_t Host::storeSize(const Value &V) const {
+  TypeSize Size = Self->DL.getTypeStoreSize(V.getType());
+  return Size.isScalable() ? UINT64_MAX : Size.getKnownMinValue();
+}
+
+bool Host::offsetScales(const Value &GEP, rust::Slice<int64_t> Scales,
+                        int64_t &Constant) const {
+  const auto &Op = cast<GEPOperator>(GEP);
+  unsigned Width = Self->DL.getIndexTypeSizeInBits(Op.getType());
+  uint64_t Sum = 0;
+  int64_t *Scale = Scales.data();
+  for (auto It = gep_type_begin(Op); It != gep_type_end(Op); ++It, ++Scale) {
+    const auto *Index = dyn_cast<ConstantInt>(It.getOperand());
+    TypeSize Stride = Self->DL.getTypeAllocSize(It.getIndexedType());
+    if (Stride.isScalable() || (Index && Index->getBitWidth() > 64))
+      return false;
+    if (StructType *Struct = It.getStructTypeOrNull())
+      Sum += Self->DL.getStructLayout(Struct)->getElementOffset(
+          Index->getZExtValue());
+    else if (Index)
+      Sum += Index->getSExtValue() * Stride.getKnownMinValue();
+    else
+      *Scale = static_cast<int64_t>(Stride.getKnownMinValue());
+  }
+  Constant = SignExtend64(Sum, Width);
+  return true;
+}
+
+bool Host::mayOverlap(const Value &A, const Value &B) const {
+  return Self->AA.alias(MemoryLocation::getBeforeOrAfter(&A),
+                        MemoryLocation::getBeforeOrAfter(&B)) !=
+         AliasResult::NoAlias;
+}
+
+/// Rust holds metadata nodes as plain numbers.
+static MDNode *node(size_t Address) {
+  return reinterpret_cast<MDNode *>(Address); // NOLINT(*-no-int-to-ptr)
+}
+
+static size_t address(const MDNode *Node) {
+  return reinterpret_cast<size_t>(Node);
+}
+
+bool Host::typesMayAlias(size_t A, size_t B) const {
+  // Nothing is known of these pointers, so only the tags can tell them apart.
+  auto Somewhere = [&](uint64_t Where, size_t Tag) {
+    LLVMContext &Context = Self->In.F.getContext();
+    AAMDNodes Tags;
+    Tags.TBAA = node(Tag);
+    return MemoryLocation::getBeforeOrAfter(
+        ConstantExpr::getIntToPtr(
+            ConstantInt::get(Type::getInt32Ty(Context), Where),
+            Self->In.F.getType()),
+        Tags);
+  };
+  return Self->AA.alias(Somewhere(1, A), Somewhere(2, B)) !=
+         AliasResult::NoAlias;
+}
+
+uint64_t Host::mostRepeats(const BasicBlock &Header) const {
+  const SCEV *Most = Self->In.SE.getConstantMaxBackedgeTakenCount(
+      Self->In.LI.getLoopFor(&Header));
+  const auto *Count = dyn_cast<SCEVConstant>(Most);
+  return Count ? Count->getAPInt().getLimitedValue() : UINT64_MAX;
+}
+
+bool isObject(const Value &Pointer) { return isIdentifiedObject(&Pointer); }
+
+bool isNeverPoison(const Value &V) {
+  return isGuaranteedNotToBeUndefOrPoison(&V);
+}
+
+CallFacts callFacts(const Value &V) {
+  const auto &I = cast<Instruction>(V);
+  return {I.mayReadFromMemory(), I.mayWriteToMemory(),
+          isGuaranteedToTransferExecutionToSuccessor(&I)};
+}
+
+rust::Vec<int64_t> switchCases(const Value &Switch) {
+  rust::Vec<int64_t> Cases;
+  for (const auto &Case : cast<SwitchInst>(Switch).cases())
+    Cases.push_back(
+        Case.getCaseValue()->getValue().sextOrTrunc(64).getSExtValue());
+  return Cases;
+}
+
+AliasTags aliasTags(const Value &V) {
+  AAMDNodes Tags = cast<Instruction>(V).getAAMetadata();
+  return {address(Tags.TBAA), address(Tags.Scope), address(Tags.NoAlias)};
+}
+
+rust::Vec<AliasScope> aliasScopes(size_t List) {
+  rust::Vec<AliasScope> Scopes;
+  for (const MDOperand &Operand : node(List)->operands())
+    if (const auto *Scope = dyn_cast_or_null<MDNode>(Operand))
+      Scopes.push_back(
+          {address(Scope), address(AliasScopeNode(Scope).getDomain())});
+  return Scopes;
+}
+
+size_t declaredScopes(const Value &Declaration) {
+  return address(cast<NoAliasScopeDeclInst>(Declaration).getScopeList());
+}
+
+} // namespace myanalysis::bridge

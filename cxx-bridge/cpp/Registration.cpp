@@ -1,0 +1,107 @@
+// Names, flags, and the pass's place in the -O pipelines.
+
+#include "Compat.h"
+#include "Passes.h"
+#include "Text.h"
+#include "myAnalysis/Analysis.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+namespace myanalysis {
+namespace {
+
+using Placement = VerdictPass::Placement;
+
+/// Hands a flag's value to Rust, which checks it and keeps it.
+class FlagParser : public cl::parser<std::string> {
+public:
+  using cl::parser<std::string>::parser;
+
+  bool parse(cl::Option &Flag, StringRef, StringRef Value, std::string &) {
+    StringRef Key = Flag.ArgStr.split('-').second;
+    rust::String Error = bridge::set_flag(
+        toBytes(Key.empty() ? Value.str() : (Key + "=" + Value).str()));
+    return !Error.empty() && Flag.error(toLLVM(Error));
+  }
+};
+
+using Flag = cl::opt<std::string, false, FlagParser>;
+
+/// The options of "Open<parameters>", or of Bare. Null for any other name.
+std::unique_ptr<rust::Box<bridge::Options>>
+parseName(StringRef Name, StringRef Bare, StringRef Open) {
+  if (Name == Bare)
+    Name = "";
+  else if (!Name.consume_front(Open) || !Name.consume_back(">"))
+    return nullptr;
+  auto Options =
+      std::make_unique<rust::Box<bridge::Options>>(bridge::flag_options());
+  std::string Error((*Options)->set_parameters(toBytes(Name)));
+  if (Error.empty())
+    return Options;
+  // The parser tries a name several times before it gives up.
+  static thread_local std::string Reported;
+  if (std::exchange(Reported, Error) != Error)
+    errs() << PassName << ": error: " << Error << "\n";
+  return nullptr;
+}
+
+bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
+                  ArrayRef<PassBuilder::PipelineElement>) {
+  if (auto Options = parseName(Name, PassName, "myAnalysis<"))
+    FPM.addPass(VerdictPass(std::move(*Options), Placement::Named));
+  else if ((Options =
+                parseName(Name, "print<myAnalysis>", "print<myAnalysis;")))
+    FPM.addPass(PrinterPass(std::move(*Options)));
+  else if (Name == "require<myAnalysis>")
+    FPM.addPass(RequireAnalysisPass<Analysis, Function>());
+  else if (Name == "invalidate<myAnalysis>")
+    FPM.addPass(InvalidateAnalysisPass<Analysis>());
+  else
+    return false;
+  return true;
+}
+
+VerdictPass placed(Placement Where, OptimizationLevel Level) {
+  return {bridge::flag_options(),
+          Level == OptimizationLevel::O0 ? Placement::Unoptimised : Where};
+}
+
+} // namespace
+
+void registerFlags() {
+  // LLVM keeps pointers to the flags and their texts for as long as it runs.
+  auto &Definitions = *new auto(bridge::option_definitions());
+  for (const bridge::OptionDefinition &Option : Definitions)
+    new Flag(toLLVM(Option.flag), cl::value_desc(toLLVM(Option.values)),
+             cl::desc(toLLVM(Option.help)), cl::ZeroOrMore);
+  // Catches misspelt flags, so that their error can list the real ones.
+  new Flag("myanalysis-", cl::AlwaysPrefix, cl::ReallyHidden, cl::ZeroOrMore);
+}
+
+void registerPasses(PassBuilder &PB) {
+  PB.registerAnalysisRegistrationCallback([](FunctionAnalysisManager &AM) {
+    AM.registerPass([] { return Analysis(); });
+  });
+  PB.registerPipelineParsingCallback(addNamedPass);
+
+  auto AddLast = [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+    if (!bridge::flag_options()->runs_before_vectorizer())
+      MPM.addPass(
+          createModuleToFunctionPassAdaptor(placed(Placement::Last, Level)));
+  };
+  PB.registerOptimizerLastEPCallback(AddLast);
+#if MYANALYSIS_HAS_FULL_LTO_HOOK
+  PB.registerFullLinkTimeOptimizationLastEPCallback(AddLast);
+#endif
+  PB.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &FPM, OptimizationLevel Level) {
+        if (bridge::flag_options()->runs_before_vectorizer())
+          FPM.addPass(placed(Placement::BeforeVectorizer, Level));
+      });
+}
+
+} // namespace myanalysis

@@ -1,0 +1,177 @@
+// Reads debug information, and delivers verdicts as remarks or as lines.
+
+#include "Compat.h"
+#include "Text.h"
+#include "cxx-bridge/src/ffi.rs.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/ModuleSlotTracker.h"
+
+using namespace llvm;
+
+namespace myanalysis::bridge {
+namespace {
+
+struct Holder {
+  const DIVariable *Variable = nullptr;
+  bool IsAddress = false;
+  bool IsInlined = false;
+};
+
+DenseMap<const Value *, Holder> findHolders(Function &F) {
+  DenseMap<const Value *, Holder> Holders;
+  compat::forEachDebugVariable(F, [&](auto &Record, const Value *Slot) {
+    Holder New{Record.getVariable(), Slot || Record.isAddressOfVariable(),
+               Record.getDebugLoc().getInlinedAt() != nullptr};
+    bool IsWhole = Record.getNumVariableLocationOps() == 1 &&
+                   Record.getExpression()->getNumElements() == 0;
+    const Value *V = Slot || !IsWhole ? Slot : Record.getVariableLocationOp(0);
+    if (!V || isa<Constant>(V) || New.Variable->getName().empty())
+      return;
+    // A caller's name for a value says more than that of an inlined parameter.
+    Holder &Known = Holders[V];
+    if (!Known.Variable || std::make_pair(New.IsAddress, !New.IsInlined) >
+                               std::make_pair(Known.IsAddress, !Known.IsInlined))
+      Known = New;
+  });
+  return Holders;
+}
+
+/// Copies of a loop can lose its metadata, but their latches keep its place.
+DebugLoc startOf(const Loop &L) {
+  MDNode *ID = L.getLoopID();
+  bool HasPlace = ID && any_of(ID->operands(), [](const MDOperand &Operand) {
+                    return isa_and_nonnull<DILocation>(Operand.get());
+                  });
+  if (const BasicBlock *Latch = L.getLoopLatch(); Latch && !HasPlace)
+    if (DebugLoc At = Latch->getTerminator()->getDebugLoc(); At && At.getLine())
+      return At;
+  return L.getStartLoc();
+}
+
+Place placeOf(const DILocation *At) {
+  if (!At)
+    return {};
+  return {toRust(At->getFilename()), At->getLine(), At->getColumn(),
+          reinterpret_cast<size_t>(At->getInlinedAt())};
+}
+
+size_t address(const DIType *Node) { return reinterpret_cast<size_t>(Node); }
+
+} // namespace
+
+struct Reporter::State {
+  State(const Inputs &In, bool Prints)
+      : In(In), Prints(Prints), Remarks(&In.F), Holders(findHolders(In.F)),
+        Slots(In.F.getParent(), /*ShouldInitializeAllMetadata=*/false) {}
+
+  Inputs In;
+  bool Prints;
+  OptimizationRemarkEmitter Remarks;
+  DenseMap<const Value *, Holder> Holders;
+  ModuleSlotTracker Slots;
+};
+
+Reporter::Reporter(const Inputs &In, bool Prints)
+    : Self(std::make_unique<State>(In, Prints)) {}
+Reporter::~Reporter() = default;
+
+Place Reporter::loopPlace(const BasicBlock &Header) const {
+  return placeOf(startOf(*Self->In.LI.getLoopFor(&Header)));
+}
+
+VariableFacts Reporter::variable(const Value &V) const {
+  Holder Known = Self->Holders.lookup(&V);
+  if (const auto *Global = dyn_cast<GlobalVariable>(&V)) {
+    SmallVector<DIGlobalVariableExpression *, 1> Records;
+    Global->getDebugInfo(Records);
+    if (!Records.empty() && !Records[0]->getExpression()->getNumElements())
+      Known = {Records[0]->getVariable(), true, false};
+  }
+  if (!Known.Variable)
+    return {};
+  return {toRust(Known.Variable->getName()), address(Known.Variable->getType()),
+          Known.IsAddress};
+}
+
+rust::String Reporter::operandText(const Value &V) const {
+  std::string Text;
+  raw_string_ostream OS(Text);
+  Self->Slots.incorporateFunction(Self->In.F);
+  V.printAsOperand(OS, /*PrintType=*/false, Self->Slots);
+  return toRust(OS.str());
+}
+
+void Reporter::remark(const BasicBlock &Header, rust::Str Name,
+                      rust::Slice<const Argument> Arguments) const {
+  OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name),
+                                    startOf(*Self->In.LI.getLoopFor(&Header)),
+                                    &Header);
+  bool InExtras = false;
+  for (const Argument &Piece : Arguments) {
+    if (Piece.is_extra && !std::exchange(InExtras, true))
+      Remark << ore::setExtraArgs();
+    Remark << ore::NV(toLLVM(Piece.key), toLLVM(Piece.text));
+  }
+  Self->Remarks.emit(Remark);
+}
+
+void Reporter::print(rust::Str Line) const {
+  if (Self->Prints)
+    errs() << (toLLVM(Line) + "\n").str();
+}
+
+Place place(const Value &V) {
+  const auto *I = dyn_cast<Instruction>(&V);
+  return placeOf(I ? I->getDebugLoc().get() : nullptr);
+}
+
+TypeFacts typeFacts(size_t Node) {
+  TypeFacts Facts{};
+  const auto *Ty = reinterpret_cast<const DIType *>(Node); // NOLINT(*-to-ptr)
+  // Typedefs and qualifiers say nothing about layout.
+  while (const auto *Derived = dyn_cast_or_null<DIDerivedType>(Ty)) {
+    unsigned Tag = Derived->getTag();
+    if (Tag == dwarf::DW_TAG_pointer_type)
+      Facts.kind = LayoutKind::Pointer;
+    else if (Tag == dwarf::DW_TAG_reference_type ||
+             Tag == dwarf::DW_TAG_rvalue_reference_type)
+      Facts.kind = LayoutKind::Reference;
+    Facts.element = address(Derived->getBaseType());
+    if (Facts.kind != LayoutKind::Scalar)
+      break;
+    Ty = Derived->getBaseType();
+  }
+  Facts.bytes = Ty ? Ty->getSizeInBits() / 8 : 0;
+  const auto *Composite = dyn_cast_or_null<DICompositeType>(Ty);
+  if (!Composite || Composite->getTag() == dwarf::DW_TAG_enumeration_type)
+    return Facts;
+  bool IsArray = Composite->getTag() == dwarf::DW_TAG_array_type;
+  Facts.kind = IsArray ? LayoutKind::Array : LayoutKind::Record;
+  Facts.element = address(Composite->getBaseType());
+  for (const DINode *Part : Composite->getElements()) {
+    if (const auto *Range = dyn_cast<DISubrange>(Part)) {
+      const auto *Count =
+          mdconst::dyn_extract_or_null<ConstantInt>(Range->getRawCountNode());
+      Facts.lengths.push_back(Count ? Count->getSExtValue() : -1);
+    } else if (const auto *Member = dyn_cast<DIDerivedType>(Part);
+               Member && !Member->isStaticMember() &&
+               (Member->getTag() == dwarf::DW_TAG_member ||
+                Member->getTag() == dwarf::DW_TAG_inheritance)) {
+      Facts.members.push_back({toRust(Member->getName()),
+                               Member->getOffsetInBits() / 8,
+                               address(Member->getBaseType())});
+    }
+  }
+  return Facts;
+}
+
+rust::String demangled(rust::Slice<const uint8_t> Name) {
+  return toRust(demangle(std::string(Name.begin(), Name.end())));
+}
+
+} // namespace myanalysis::bridge

@@ -1,0 +1,207 @@
+//! All that crosses between Rust and C++. `cpp/Bridge.h` documents the C++ side.
+
+use crate::flags::{Options, flag_options, option_definitions, set_flag};
+use crate::plugin::require_host_major;
+use crate::session::{Session, open_session};
+use crate::verdicts::report;
+
+pub use self::bridge::*;
+
+#[allow(clippy::missing_safety_doc, reason = "cxx keeps no documentation on what it generates")]
+#[cxx::bridge(namespace = "myanalysis::bridge")]
+mod bridge {
+    enum ValueKind {
+        Instruction,
+        Expression,
+        Integer,
+        Null,
+        Undefined,
+        Other,
+    }
+
+    enum TypeKind {
+        Integer,
+        Pointer,
+        Vector,
+        Other,
+    }
+
+    /// What the C API cannot tell of a value, or not on every major.
+    struct ValueFacts {
+        kind: ValueKind,
+        type_kind: TypeKind,
+        /// An integer's bits, a pointer's offset bits, or a vector's lanes.
+        width: u32,
+        no_signed_wrap: bool,
+        no_unsigned_wrap: bool,
+        reassociate: bool,
+        disjoint: bool,
+        non_negative: bool,
+        in_bounds: bool,
+    }
+
+    struct CallFacts {
+        reads: bool,
+        writes: bool,
+        returns: bool,
+    }
+
+    /// The addresses of metadata nodes, or 0.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    struct AliasTags {
+        type_tag: usize,
+        member_of: usize,
+        apart_from: usize,
+    }
+
+    struct AliasScope {
+        scope: usize,
+        domain: usize,
+    }
+
+    /// Loops are named by their headers.
+    struct BlockFacts {
+        owner: *const BasicBlock,
+        dominator: *const BasicBlock,
+    }
+
+    struct LoopFacts {
+        header: *const BasicBlock,
+        depth: u32,
+        must_progress: bool,
+        vectorised: bool,
+    }
+
+    /// Line 0 means that there is no location.
+    struct Place {
+        file: String,
+        line: u32,
+        column: u32,
+        inlined_at: usize,
+    }
+
+    /// The name is empty if no variable holds the value.
+    struct VariableFacts {
+        name: String,
+        debug_type: usize,
+        is_address: bool,
+    }
+
+    enum LayoutKind {
+        Scalar,
+        Pointer,
+        Reference,
+        Array,
+        Record,
+    }
+
+    struct MemberFacts {
+        name: String,
+        offset: u64,
+        debug_type: usize,
+    }
+
+    struct TypeFacts {
+        kind: LayoutKind,
+        bytes: u64,
+        element: usize,
+        /// Negative where a length is not fixed.
+        lengths: Vec<i64>,
+        members: Vec<MemberFacts>,
+    }
+
+    struct Argument<'a> {
+        key: &'a str,
+        text: &'a str,
+        /// It goes in the record but not in the message.
+        is_extra: bool,
+    }
+
+    struct OptionDefinition {
+        flag: String,
+        key: String,
+        values: String,
+        help: String,
+    }
+
+    enum ReplyKind {
+        Independent,
+        Confused,
+        Exact,
+        Covering,
+    }
+
+    struct Reply {
+        kind: ReplyKind,
+        same_iteration: bool,
+    }
+
+    #[derive(Clone, Copy)]
+    struct LevelFacts {
+        directions: u8,
+        has_distance: bool,
+        distance: i64,
+    }
+
+    #[namespace = "llvm"]
+    unsafe extern "C++" {
+        type Value;
+        type BasicBlock;
+    }
+
+    unsafe extern "C++" {
+        include!("Bridge.h");
+
+        type Host;
+        fn function(self: &Host) -> &Value;
+        fn isOptimised(self: &Host) -> bool;
+        fn loops(self: &Host) -> Vec<LoopFacts>;
+        fn blockFacts(self: &Host, block: &BasicBlock) -> BlockFacts;
+        fn valueFacts(self: &Host, value: &Value) -> ValueFacts;
+        fn storeSize(self: &Host, value: &Value) -> u64;
+        fn offsetScales(self: &Host, offset: &Value, scales: &mut [i64], constant: &mut i64) -> bool;
+        fn mayOverlap(self: &Host, a: &Value, b: &Value) -> bool;
+        fn typesMayAlias(self: &Host, a: usize, b: usize) -> bool;
+        fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
+
+        fn isObject(pointer: &Value) -> bool;
+        fn isNeverPoison(value: &Value) -> bool;
+        fn callFacts(instruction: &Value) -> CallFacts;
+        fn switchCases(terminator: &Value) -> Vec<i64>;
+        fn aliasTags(instruction: &Value) -> AliasTags;
+        unsafe fn aliasScopes(list: usize) -> Vec<AliasScope>;
+        fn declaredScopes(declaration: &Value) -> usize;
+
+        type Reporter;
+        fn place(instruction: &Value) -> Place;
+        unsafe fn typeFacts(debug_type: usize) -> TypeFacts;
+        fn demangled(name: &[u8]) -> String;
+        fn loopPlace(self: &Reporter, header: &BasicBlock) -> Place;
+        fn variable(self: &Reporter, value: &Value) -> VariableFacts;
+        fn operandText(self: &Reporter, value: &Value) -> String;
+        fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);
+        fn print(self: &Reporter, line: &str);
+    }
+
+    extern "Rust" {
+        type Options;
+        fn option_definitions() -> Vec<OptionDefinition>;
+        /// These return an error message, or nothing.
+        fn set_flag(assignment: &[u8]) -> String;
+        fn set_parameters(self: &mut Options, parameters: &[u8]) -> String;
+        fn flag_options() -> Box<Options>;
+        fn budget(self: &Options) -> u64;
+        fn runs_before_vectorizer(self: &Options) -> bool;
+        fn runs_on(self: &Options, function: &Value) -> bool;
+
+        type Session;
+        /// The host must outlive the session, and the function must not change meanwhile.
+        unsafe fn open_session(host: &Host, budget: u64) -> Box<Session>;
+        fn depends(self: &mut Session, src: &Value, dst: &Value) -> Reply;
+        /// Those of the latest reply.
+        fn levels(self: &Session) -> &[LevelFacts];
+
+        fn report(host: &Host, reporter: &Reporter, options: &Options);
+        fn require_host_major(built_for: &str);
+    }
+}

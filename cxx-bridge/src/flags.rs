@@ -1,0 +1,53 @@
+//! Hands the options of `rust-pass` to LLVM's command line and pipeline parser.
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use rust_pass::options::{self, DEFINITIONS, Position};
+
+use crate::ffi::{self, OptionDefinition};
+use crate::ir::Value;
+
+pub struct Options(options::Options);
+
+/// What the flags have set. Each pass starts from a copy.
+fn flags() -> MutexGuard<'static, options::Options> {
+    static FLAGS: LazyLock<Mutex<options::Options>> = LazyLock::new(Mutex::default);
+    FLAGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn option_definitions() -> Vec<OptionDefinition> {
+    let describe = |definition: &options::Definition| OptionDefinition {
+        flag: format!("myanalysis-{}", definition.key),
+        key: definition.key.into(),
+        values: definition.values.into(),
+        help: format!("myAnalysis: {}", definition.help),
+    };
+    DEFINITIONS.iter().map(describe).collect()
+}
+
+pub fn set_flag(assignment: &[u8]) -> String {
+    flags().set(&String::from_utf8_lossy(assignment)).err().unwrap_or_default()
+}
+
+pub fn flag_options() -> Box<Options> {
+    Box::new(Options(flags().clone()))
+}
+
+impl Options {
+    pub fn set_parameters(&mut self, parameters: &[u8]) -> String {
+        self.0.set_all(&String::from_utf8_lossy(parameters)).err().unwrap_or_default()
+    }
+
+    pub fn budget(&self) -> u64 {
+        self.0.budget
+    }
+
+    pub fn runs_before_vectorizer(&self) -> bool {
+        self.0.position == Position::BeforeVectorizer
+    }
+
+    pub fn runs_on(&self, function: &ffi::Value) -> bool {
+        let function = Value::from(function);
+        self.0.enabled && self.0.admits(|| [String::from_utf8_lossy(function.name()).into(), function.source_name()])
+    }
+}

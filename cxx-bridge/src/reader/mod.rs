@@ -1,0 +1,111 @@
+//! Reads a function into the model. It translates, and decides nothing.
+
+mod effects;
+mod intrinsics;
+mod values;
+
+use index_vec::IndexVec;
+use llvm_sys::LLVMOpcode;
+use rust_pass::model::{self, BlockId, EffectId, Exit, Function, LoopId, ScopeId, TagsId, TypeTag, ValueId};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::ffi;
+use crate::ir::{Block, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Only what addresses and branches are computed from.
+    Addresses,
+    /// Every instruction of every loop too, with all its operands.
+    Everything,
+}
+
+/// What the model's numbers stand for in the IR.
+#[derive(Default)]
+pub struct Handles {
+    pub values: IndexVec<ValueId, Value>,
+    pub effects: IndexVec<EffectId, Value>,
+    pub headers: IndexVec<LoopId, Block>,
+    pub type_tags: IndexVec<TypeTag, usize>,
+    pub effect_ids: FxHashMap<Value, EffectId>,
+}
+
+struct Reader<'a> {
+    host: &'a ffi::Host,
+    detail: Detail,
+    function: Function,
+    handles: Handles,
+    blocks: FxHashMap<Block, BlockId>,
+    values: FxHashMap<Value, ValueId>,
+    tags: FxHashMap<ffi::AliasTags, TagsId>,
+    type_tags: FxHashMap<usize, TypeTag>,
+    scopes: FxHashMap<usize, ScopeId>,
+    domains: FxHashMap<usize, u32>,
+}
+
+pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
+    let function = Value::from(host.function());
+    let count = function.block_count();
+    let mut reader = Reader {
+        host,
+        detail,
+        function: Function { optimised: host.isOptimised(), ..Function::default() },
+        handles: Handles::default(),
+        blocks: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
+        values: FxHashMap::with_capacity_and_hasher(6 * count, FxBuildHasher),
+        tags: FxHashMap::default(),
+        type_tags: FxHashMap::default(),
+        scopes: FxHashMap::default(),
+        domains: FxHashMap::default(),
+    };
+    reader.blocks.extend(function.blocks().zip((0..).map(BlockId::new)));
+    reader.function.blocks.reserve(count);
+    reader.handles.effect_ids.reserve(2 * count);
+    let loops = reader.read_loops();
+    function.blocks().for_each(|block| reader.read_block(block, &loops));
+    reader.read_values();
+    (reader.function, reader.handles)
+}
+
+impl Reader<'_> {
+    /// Returns the loop of each header.
+    fn read_loops(&mut self) -> FxHashMap<Block, LoopId> {
+        let mut around: Vec<LoopId> = Vec::new();
+        for facts in self.host.loops() {
+            let header = Block::from_cxx(facts.header).expect("a loop has a header");
+            around.truncate(facts.depth as usize - 1);
+            around.push(self.function.loops.push(model::Loop {
+                header: self.blocks[&header],
+                parent: around.last().copied(),
+                depth: facts.depth,
+                must_progress: facts.must_progress,
+                vectorised: facts.vectorised,
+            }));
+            self.handles.headers.push(header);
+        }
+        self.handles.headers.iter_enumerated().map(|(id, &header)| (header, id)).collect()
+    }
+
+    fn read_block(&mut self, block: Block, loops: &FxHashMap<Block, LoopId>) {
+        let facts = self.host.blockFacts(block.cxx());
+        let owner = Block::from_cxx(facts.owner).map(|header| loops[&header]);
+        let dominator = Block::from_cxx(facts.dominator).map(|dominator| self.blocks[&dominator]);
+        let (id, first_effect) = (self.function.blocks.next_idx(), self.function.effects.len());
+        let is_whole = self.detail == Detail::Everything && owner.is_some();
+        for instruction in block.instructions() {
+            self.read_effect(instruction, id, is_whole);
+            if is_whole {
+                self.value(instruction);
+            }
+        }
+        let terminator = block.terminator();
+        let successors = (0..terminator.successor_count()).map(|index| self.blocks[&terminator.successor(index)]).collect::<smallvec::SmallVec<_>>();
+        let exit = match terminator.opcode() {
+            LLVMOpcode::LLVMBr if successors.len() == 2 => Exit::Branch(self.value(terminator.operand(0))),
+            LLVMOpcode::LLVMSwitch => Exit::Switch(self.value(terminator.operand(0)), ffi::switchCases(terminator.cxx())),
+            _ => Exit::Other,
+        };
+        let effects = first_effect..self.function.effects.len();
+        self.function.blocks.push(model::Block { owner, dominator, successors, exit, effects });
+    }
+}

@@ -1,0 +1,68 @@
+//! Serves `Result::depends`: one function's model, kept from question to question.
+
+use rust_pass::{Analysis, Answer};
+
+use crate::faults::contain;
+use crate::ffi::{self, LevelFacts, Reply, ReplyKind};
+use crate::host::Subject;
+use crate::reader::Detail;
+
+self_cell::self_cell!(
+    struct Model {
+        owner: Subject<'static>,
+        #[not_covariant]
+        dependent: Analysis,
+    }
+);
+
+pub struct Session {
+    /// Absent after a fault, when every answer is "confused".
+    model: Option<Model>,
+    levels: Vec<LevelFacts>,
+}
+
+/// # Safety
+/// The host must outlive the session, and the function must not change meanwhile.
+pub unsafe fn open_session(host: &ffi::Host, budget: u64) -> Box<Session> {
+    let host: &'static ffi::Host = unsafe { &*std::ptr::from_ref(host) };
+    let model = contain(|| Model::new(Subject::read(host, Detail::Addresses), |subject| Analysis::new(&subject.function, subject, budget)));
+    Box::new(Session { model: model.inspect_err(|fault| warn(fault)).ok(), levels: Vec::new() })
+}
+
+fn warn(fault: &str) {
+    eprintln!("myAnalysis: warning: internal error, so this function's answers are 'confused'; please report it: {fault}");
+}
+
+impl Session {
+    pub fn depends(&mut self, src: &ffi::Value, dst: &ffi::Value) -> Reply {
+        let answer = contain(|| {
+            self.model.as_mut()?.with_dependent_mut(|subject, analysis| {
+                let effect = |instruction: &ffi::Value| subject.handles.effect_ids.get(&instruction.into()).copied();
+                Some(analysis.depends(effect(src)?, effect(dst)?))
+            })
+        });
+        let (kind, vector) = match answer {
+            Ok(Some(Answer::Independent)) => (ReplyKind::Independent, None),
+            Ok(Some(Answer::Dependent(vector))) => (ReplyKind::Exact, Some(vector)),
+            Ok(Some(Answer::Unknown(_, Some(vector)))) => (ReplyKind::Covering, Some(vector)),
+            Ok(_) => (ReplyKind::Confused, None),
+            Err(fault) => {
+                warn(&fault);
+                self.model = None;
+                (ReplyKind::Confused, None)
+            }
+        };
+        let Some(vector) = vector else { return Reply { kind, same_iteration: false } };
+        self.levels.clear();
+        self.levels.extend(vector.levels.iter().map(|level| LevelFacts {
+            directions: level.directions.bits(),
+            has_distance: level.distance.is_some(),
+            distance: level.distance.unwrap_or_default(),
+        }));
+        Reply { kind, same_iteration: vector.same_iteration }
+    }
+
+    pub fn levels(&self) -> &[LevelFacts] {
+        &self.levels
+    }
+}

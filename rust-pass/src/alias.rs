@@ -1,0 +1,218 @@
+//! Which accesses can touch the same object, and in which iterations.
+//!
+//! The host's alias analysis speaks of one moment. So we ask it only about the *roots* of a
+//! pointer, which no loop can swap, with no size. Scopes are judged here, loop by loop.
+
+use index_vec::{IndexVec, define_index_type, index_vec};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use crate::model::{AccessId, Function, Host, Op, Origin, ScopeId, Tags, Type, TypeTag, ValueId};
+
+/// A pointer that is merged from more values than this is its own root.
+const MOST_VISITS: usize = 24;
+
+define_index_type! { pub struct RootsId = u32; }
+
+type Roots = SmallVec<[ValueId; 4]>;
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// The address without its offsets.
+    pub base: ValueId,
+    pub roots: RootsId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Apart,
+    /// They may have the same root, so their addresses can be compared.
+    Related,
+    MayOverlap,
+}
+
+struct RootSet {
+    roots: Roots,
+    /// No root is a known object, so the host could tell it from no other such set.
+    is_anonymous: bool,
+    /// The search was cut short, so a root may be a merge.
+    is_partial: bool,
+}
+
+pub struct Aliases<'f> {
+    function: &'f Function,
+    host: &'f dyn Host,
+    targets: IndexVec<AccessId, Option<Target>>,
+    roots_of_base: FxHashMap<ValueId, RootsId>,
+    known_roots: FxHashMap<Roots, RootsId>,
+    sets: IndexVec<RootsId, RootSet>,
+    overlaps: FxHashMap<(ValueId, ValueId), bool>,
+    types: FxHashMap<(TypeTag, TypeTag), bool>,
+}
+
+impl<'f> Aliases<'f> {
+    pub fn new(function: &'f Function, host: &'f dyn Host) -> Self {
+        Self {
+            function,
+            host,
+            targets: index_vec![None; function.accesses.len()],
+            roots_of_base: FxHashMap::default(),
+            known_roots: FxHashMap::default(),
+            sets: IndexVec::new(),
+            overlaps: FxHashMap::default(),
+            types: FxHashMap::default(),
+        }
+    }
+
+    pub fn target(&mut self, access: AccessId) -> Target {
+        if let Some(known) = self.targets[access] {
+            return known;
+        }
+        let base = self.base(self.function.accesses[access].address);
+        let roots = self.roots_of_base.get(&base).copied().unwrap_or_else(|| self.find_roots(base));
+        *self.targets[access].insert(Target { base, roots })
+    }
+
+    pub fn roots(&self, id: RootsId) -> &[ValueId] {
+        &self.sets[id].roots
+    }
+
+    fn base(&self, mut pointer: ValueId) -> ValueId {
+        let values = &self.function.values;
+        while let Op::Offset { .. } | Op::Copy = values[pointer].op
+            && let Type::Pointer(_) = values[values[pointer].operands[0]].ty
+        {
+            pointer = values[pointer].operands[0];
+        }
+        pointer
+    }
+
+    fn find_roots(&mut self, base: ValueId) -> RootsId {
+        let mut seen: SmallVec<[ValueId; MOST_VISITS]> = smallvec![base];
+        let (mut roots, mut visited) = (Roots::new(), 0);
+        while let Some(&pointer) = seen.get(visited).filter(|_| seen.len() <= MOST_VISITS) {
+            visited += 1;
+            let value = &self.function.values[pointer];
+            let sources: Roots = match value.op {
+                Op::Phi(_) => self.function.incoming(pointer).map(|edge| edge.1).collect(),
+                Op::Select => value.operands[1..].into(),
+                _ => {
+                    roots.push(pointer);
+                    continue;
+                }
+            };
+            for source in sources.into_iter().map(|source| self.base(source)) {
+                if seen.len() <= MOST_VISITS && !seen.contains(&source) {
+                    seen.push(source);
+                }
+            }
+        }
+        let is_partial = visited < seen.len();
+        if is_partial {
+            roots = smallvec![base];
+        }
+        roots.sort();
+        let is_anonymous = roots.iter().all(|&root| !self.is_object(root));
+        let id = *self.known_roots.entry(roots).or_insert_with_key(|roots| {
+            self.sets.push(RootSet { roots: roots.clone(), is_anonymous, is_partial })
+        });
+        self.roots_of_base.insert(base, id);
+        id
+    }
+
+    fn is_object(&self, root: ValueId) -> bool {
+        matches!(self.function.values[root].op, Op::Input(Origin::Local | Origin::Object))
+    }
+
+    fn may_overlap(&mut self, a: ValueId, b: ValueId) -> bool {
+        *self.overlaps.entry((a.min(b), a.max(b))).or_insert_with(|| self.host.may_overlap(a, b))
+    }
+
+    pub fn relation(&mut self, a: AccessId, b: AccessId) -> Relation {
+        let (a, b) = (self.target(a).roots, self.target(b).roots);
+        let (left, right) = (&self.sets[a], &self.sets[b]);
+        if a == b || left.roots.iter().any(|root| right.roots.contains(root)) {
+            return Relation::Related;
+        }
+        // An unfinished search leaves a merge as a root, which can be compared with objects only.
+        if (left.is_anonymous && right.is_anonymous) || (left.is_partial && right.is_partial) {
+            return Relation::MayOverlap;
+        }
+        for (left, right) in itertools::iproduct!(0..left.roots.len(), 0..right.roots.len()) {
+            let (left, right) = (self.sets[a].roots[left], self.sets[b].roots[right]);
+            let overlaps = match (self.is_object(left), self.is_object(right)) {
+                (true, true) => false,
+                (false, false) => true,
+                _ => self.may_overlap(left, right),
+            };
+            if overlaps {
+                return Relation::MayOverlap;
+            }
+        }
+        Relation::Apart
+    }
+
+    fn tags(&self, access: AccessId) -> &'f Tags {
+        &self.function.tags[self.function.accesses[access].tags]
+    }
+
+    pub fn types_differ(&mut self, a: AccessId, b: AccessId) -> bool {
+        let (Some(a), Some(b)) = (self.tags(a).type_tag, self.tags(b).type_tag) else { return false };
+        a != b && !*self.types.entry((a.min(b), a.max(b))).or_insert_with(|| self.host.types_may_alias(a, b))
+    }
+
+    /// The accesses are apart whenever they are in the same iteration of this many outer loops.
+    pub fn apart_within(&mut self, a: AccessId, b: AccessId) -> Option<u32> {
+        let by_scopes = [(a, b), (b, a)].into_iter().filter_map(|(a, b)| self.excluded_within(a, b));
+        by_scopes.min()
+    }
+
+    /// The same for two merged pointers that the host can tell apart, such as swapped buffers.
+    pub fn bases_apart_within(&mut self, a: AccessId, b: AccessId, shared: u32) -> bool {
+        let function = self.function;
+        let (left, right) = (self.target(a), self.target(b));
+        let is_fixed_merge = |base: ValueId| {
+            let value = &function.values[base];
+            matches!(value.op, Op::Phi(_) | Op::Select)
+                && value.block.and_then(|block| function.blocks[block].owner).is_none_or(|owner| {
+                    function.loops[owner].depth <= shared && [a, b].iter().all(|&access| function.contains(owner, function.block_of(access)))
+                })
+        };
+        left.base != right.base
+            && is_fixed_merge(left.base)
+            && is_fixed_merge(right.base)
+            && !self.sets[left.roots].is_anonymous
+            && !self.may_overlap(left.base, right.base)
+    }
+
+    /// Some domain must have `other` promise to stay out of every scope that `member` is in.
+    fn excluded_within(&self, member: AccessId, other: AccessId) -> Option<u32> {
+        let (scopes, excluded) = (&self.tags(member).member_of, &self.tags(other).apart_from);
+        if excluded.is_empty() {
+            return None;
+        }
+        let domain = |scope: ScopeId| self.function.scopes[scope].domain;
+        let depths = scopes.iter().filter_map(|&first| {
+            scopes.iter().filter(|&&scope| domain(scope) == domain(first)).try_fold(0, |depth, scope| {
+                excluded.contains(scope).then(|| self.holds_within(*scope, member, other))?.map(|own| own.max(depth))
+            })
+        });
+        depths.min()
+    }
+
+    /// A scope starts afresh at its declaration. The vectoriser declares none, and its scopes
+    /// hold only for one run of a loop, so an undeclared one counts within an iteration only.
+    fn holds_within(&self, scope: ScopeId, a: AccessId, b: AccessId) -> Option<u32> {
+        let function = self.function;
+        let blocks = [a, b].map(|access| function.block_of(access));
+        let declarations = &function.scopes[scope].declared_in;
+        if declarations.is_empty() {
+            return Some(function.common_depth(blocks[0], blocks[1]));
+        }
+        declarations.iter().try_fold(0, |depth, &declaration| {
+            let owner = function.blocks[declaration].owner;
+            let holds_both = owner.is_none_or(|id| blocks.iter().all(|&block| function.contains(id, block)));
+            holds_both.then(|| function.depth(owner).max(depth))
+        })
+    }
+}

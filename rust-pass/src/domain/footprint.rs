@@ -1,0 +1,114 @@
+//! The bytes that an access touches in each iteration. Equal footprints get equal answers.
+
+use super::ranges::Ranges;
+use super::walk::{Walk, modest};
+use super::{Domain, Domains, FactList, Role, related};
+use crate::math::Linear;
+use crate::model::{AccessId, LoopId, Size};
+use crate::symbolic::UNSIGNED;
+use crate::symbolic::atoms::{Atoms, Traits, reduced};
+use crate::symbolic::exits::Precision;
+
+/// How many tests that have no bearing on the address are kept, to tell apart versions of a loop.
+const MOST_UNRELATED: usize = 6;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Footprint {
+    pub owner: Option<LoopId>,
+    pub address: Linear,
+    pub size: Linear,
+    /// Present if the address is right only modulo `2^width`.
+    pub wraps: Option<Walk>,
+    pub width: u32,
+    pub facts: FactList,
+    pub ranges: Ranges,
+    /// How well the facts say when the access runs, for each loop around it, outermost first.
+    pub precision: smallvec::SmallVec<[Precision; 8]>,
+}
+
+impl Footprint {
+    /// Whether two wrapping addresses differ by what their expressions do, in given iterations.
+    pub fn walks_with(&self, other: &Self, shared: u32, atoms: &Atoms) -> bool {
+        let (Some(own), Some(other)) = (&self.wraps, &other.wraps) else { return false };
+        own.depth.max(other.depth) <= shared
+            && self.ranges.of(atoms, &(&own.origin - &other.origin)).magnitude() <= modest(self.width)
+    }
+}
+
+impl Domains<'_> {
+    /// With a `lag`, the footprint has the address that the access had so many iterations of a loop ago.
+    pub fn footprint(&mut self, id: AccessId, lag: Option<(LoopId, u32)>) -> Option<Footprint> {
+        let function = self.symbols.function;
+        let (access, block) = (&function.accesses[id], function.block_of(id));
+        let width = function.values[access.address].ty.width()?;
+        let size = match access.size {
+            Size::Bytes(bytes) => i128::from(bytes).into(),
+            Size::Value(size) => self.symbols.number(size, UNSIGNED, block)?,
+            Size::Unknown => return None,
+        };
+        let mut address = self.symbols.number(access.address, UNSIGNED, block)?;
+        if let Some((id, lag)) = lag {
+            let counter = self.symbols.counter(id);
+            address = self.symbols.atoms.substitute(&address, counter, &(Linear::from(counter) - i128::from(lag)))?;
+        }
+        let domain = self.of(block);
+        let size = self.settle(&domain, &size);
+        let address = self.settle(&domain, &address);
+        let (address, wraps) = self.unwrapped(&domain, id, address, width);
+
+        let owner = function.blocks[block].owner;
+        let mut mask = self.symbols.atoms.summary(&address).join(self.symbols.atoms.summary(&size)).mask;
+        for id in function.outwards(owner) {
+            let counter = self.symbols.counter(id);
+            mask |= self.symbols.atoms[counter].summary.mask;
+        }
+        let (facts, mask, precision) = self.facts_about(&domain, mask);
+        let ranges = domain.ranges.only(|var| self.symbols.atoms[var].summary.mask & mask != 0);
+        Some(Footprint { owner, address, size, wraps, width, facts, ranges, precision })
+    }
+
+    /// Takes out the terms that are multiples of the address space, where that helps.
+    fn unwrapped(&mut self, domain: &Domain, access: AccessId, address: Linear, width: u32) -> (Linear, Option<Walk>) {
+        let wraps = address.only(|_, factor| factor.trailing_zeros() >= width);
+        if wraps.is_zero() {
+            return (address, None);
+        }
+        let wraps = self.symbols.atoms.summary(&wraps);
+        let short = reduced(address.clone(), width);
+        let walk = self.walk(domain, access, &short);
+        let atoms = &self.symbols.atoms;
+        let offset = &walk.origin - &atoms.pointer_part(&walk.origin);
+        if !wraps.has(Traits::POINTER) && domain.ranges.of(atoms, &offset).magnitude() <= modest(width) {
+            (short, None)
+        } else if wraps.has(Traits::POINTER | Traits::PRODUCT) || walk.depth == 0 {
+            (short, Some(walk))
+        } else {
+            (address, None)
+        }
+    }
+
+    /// The facts that bear on some atoms, a mask of all their atoms, and what leaving out the rest loses.
+    fn facts_about(&self, domain: &Domain, mask: u64) -> (FactList, u64, smallvec::SmallVec<[Precision; 8]>) {
+        let related = related(&self.facts, &domain.facts, mask);
+        let (mut kept, mut mask, mut precision) = (FactList::new(), related, domain.precision.clone());
+        let mut spare = MOST_UNRELATED;
+        for &id in domain.facts.iter().rev() {
+            let fact = &self.facts[id];
+            let is_related = fact.summary.mask & related != 0 || fact.summary.mask == 0;
+            let is_kept = is_related || (spare > 0 && fact.summary.depth < precision.len().max(1) as u32 && !fact.summary.has(Traits::PIECEWISE));
+            if is_kept {
+                spare -= usize::from(!is_related);
+                mask |= fact.summary.mask;
+                kept.push(id);
+            }
+            if fact.role == Role::Guard && fact.summary.data_depth > 0 {
+                let level = &mut precision[fact.summary.data_depth as usize - 1];
+                *level = Precision::without(fact.summary).max(*level);
+            }
+        }
+        if let Some(level) = domain.forgotten.checked_sub(1) {
+            precision[level as usize] = precision[level as usize].max(Precision::UpToData);
+        }
+        (kept, mask, precision)
+    }
+}

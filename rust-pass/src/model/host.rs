@@ -1,0 +1,75 @@
+//! What we ask the host only when we need it, because the answers are costly.
+
+use std::fmt;
+
+use super::{EffectId, LoopId, TypeTag, ValueId};
+
+pub trait Host {
+    /// Whether any byte reached through one pointer may be reached through the other.
+    fn may_overlap(&self, a: ValueId, b: ValueId) -> bool;
+    fn types_may_alias(&self, a: TypeTag, b: TypeTag) -> bool;
+    /// A bound on how often a loop goes round again.
+    fn most_repeats(&self, id: LoopId) -> Option<u64>;
+}
+
+/// How the program looked to its author.
+pub trait Source {
+    fn loop_location(&self, id: LoopId) -> Option<Location>;
+    fn effect_location(&self, id: EffectId) -> Option<Location>;
+    fn value_location(&self, id: ValueId) -> Option<Location>;
+    fn variable(&self, id: ValueId) -> Option<Variable>;
+    /// How the IR spells a value, for when no variable holds it.
+    fn label(&self, id: ValueId) -> String;
+    fn loop_label(&self, id: LoopId) -> String;
+    fn callee(&self, id: EffectId) -> Option<String>;
+    fn debug_type(&self, id: TypeId) -> DebugType;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    /// Tells apart the calls into which this code was inlined; 0 if there is none.
+    pub inlined_at: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: Option<TypeId>,
+    /// The value is the variable's address, not its contents.
+    pub is_address: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TypeId(pub usize);
+
+#[derive(Debug)]
+pub struct DebugType {
+    pub bytes: u64,
+    pub layout: Layout,
+}
+
+#[derive(Debug)]
+pub enum Layout {
+    Scalar,
+    Pointer { to: Option<TypeId>, is_reference: bool },
+    /// With the length of each dimension that has a fixed one.
+    Array { of: TypeId, lengths: Vec<Option<u64>> },
+    Record(Vec<Member>),
+}
+
+#[derive(Debug)]
+pub struct Member {
+    /// Empty for a base class.
+    pub name: String,
+    pub offset: u64,
+    pub ty: TypeId,
+}

@@ -1,0 +1,126 @@
+//! The options, defined once. They arrive as pass parameters or as `-myanalysis-KEY=VALUE` flags.
+
+use itertools::Itertools;
+use wildmatch::WildMatch;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Last,
+    BeforeVectorizer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    filter: Vec<WildMatch>,
+    pub budget: u64,
+    pub position: Position,
+    pub enabled: bool,
+}
+
+pub struct Definition {
+    pub key: &'static str,
+    /// What a value looks like.
+    pub values: &'static str,
+    pub help: &'static str,
+    set: fn(&mut Options, &str) -> Option<()>,
+}
+
+pub const DEFINITIONS: &[Definition] = &[
+    Definition {
+        key: "filter",
+        values: "NAME|NAME...",
+        help: "Report only on these functions; '*' and '?' are wildcards",
+        set: |options, value| {
+            let names = value.split('|').map(|name| Some(name.trim()).filter(|name| !name.is_empty()));
+            options.filter = names.map(|name| name.map(WildMatch::new)).collect::<Option<_>>()?;
+            Some(())
+        },
+    },
+    Definition {
+        key: "budget",
+        values: "STEPS",
+        help: "The work allowed for one loop's verdict, or for one pair (default 1000000)",
+        set: |options, value| value.parse().ok().map(|steps| options.budget = steps),
+    },
+    Definition {
+        key: "at",
+        values: "last|before-vectorizer",
+        help: "Where the analysis runs in the -O pipelines (default last)",
+        set: |options, value| {
+            options.position = match value {
+                "last" => Position::Last,
+                "before-vectorizer" | "before-vectoriser" => Position::BeforeVectorizer,
+                _ => return None,
+            };
+            Some(())
+        },
+    },
+    Definition {
+        key: "enable",
+        values: "on|off",
+        help: "Whether the pass runs (default on)",
+        set: |options, value| {
+            options.enabled = match value {
+                "on" | "true" | "1" => true,
+                "off" | "false" | "0" => false,
+                _ => return None,
+            };
+            Some(())
+        },
+    },
+];
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { filter: Vec::new(), budget: 1_000_000, position: Position::Last, enabled: true }
+    }
+}
+
+impl Options {
+    /// Applies one `KEY=VALUE`. The error names the cause and lists the valid options.
+    pub fn set(&mut self, assignment: &str) -> Result<(), String> {
+        let (key, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+        let (key, value) = (key.trim(), value.trim());
+        let cause = match DEFINITIONS.iter().find(|definition| definition.key == key) {
+            Some(definition) if (definition.set)(self, value).is_some() => return Ok(()),
+            Some(_) if value.is_empty() => format!("option '{key}' needs a value"),
+            Some(_) => format!("'{value}' is not a value of option '{key}'"),
+            None => format!("unknown option '{key}'"),
+        };
+        let valid = DEFINITIONS.iter().map(|definition| format!("{}={}", definition.key, definition.values));
+        Err(format!("{cause}; the valid options are {}", valid.format(", ")))
+    }
+
+    /// Applies pass parameters: `KEY=VALUE;KEY=VALUE`.
+    pub fn set_all(&mut self, parameters: &str) -> Result<(), String> {
+        parameters.split(';').filter(|part| !part.trim().is_empty()).try_for_each(|part| self.set(part))
+    }
+
+    /// Whether the filter admits a function, given its symbol and its demangled name.
+    pub fn admits(&self, names: impl FnOnce() -> [String; 2]) -> bool {
+        if self.filter.is_empty() {
+            return true;
+        }
+        let [symbol, demangled] = names();
+        let qualified = without_signature(&demangled);
+        let bare = qualified.rsplit("::").next().unwrap_or_default();
+        let names = [&symbol, &demangled, &qualified, bare];
+        names.iter().any(|name| self.filter.iter().any(|pattern| pattern.matches(name)))
+    }
+}
+
+/// Turns `void ns::blur<int>(int*) const` into `ns::blur`.
+pub fn without_signature(demangled: &str) -> String {
+    if demangled.contains("operator") {
+        return demangled.into();
+    }
+    let mut depth = 0u32;
+    let outside = demangled.chars().filter(|&c| {
+        let was = depth;
+        depth = (depth + u32::from(matches!(c, '<' | '('))).saturating_sub(matches!(c, '>' | ')').into());
+        was == 0 && depth == 0
+    });
+    let outside: String = outside.collect();
+    let mut words = outside.split(' ').filter(|word| !matches!(*word, "const" | "volatile" | "&" | "&&" | ""));
+    words.next_back().unwrap_or(demangled).trim_start_matches("::").into()
+}

@@ -1,0 +1,148 @@
+//! The problem "these two footprints share a byte", for instances in the same outer iterations.
+
+use smallvec::SmallVec;
+
+use super::answer::Doubt;
+use crate::budget::GaveUp;
+use crate::domain::Domains;
+use crate::domain::footprint::Footprint;
+use crate::lowering::{Lowering, Side};
+use crate::math::{Formula, Interval, Linear, Var, gcd};
+use crate::symbolic::atoms::{Atoms, Kind, Traits, reduced};
+use crate::symbolic::exits::Precision;
+
+pub struct Meeting<'a> {
+    pub lowering: Lowering<'a>,
+    /// For each common loop that is not shared, the destination's counter minus the source's.
+    pub distances: SmallVec<[Linear; 4]>,
+    /// Why a point of the problem might not be a real meeting.
+    pub doubt: Option<Doubt>,
+}
+
+/// Two footprints, and the counters of the loops around both, outermost first.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub src: &'a Footprint,
+    pub dst: &'a Footprint,
+    pub counters: &'a [Var],
+}
+
+/// The difference of two addresses, split by which instance each part belongs to.
+struct Gap {
+    shared: Linear,
+    src: Linear,
+    dst: Linear,
+}
+
+impl Gap {
+    fn new(atoms: &Atoms, src: &Linear, dst: &Linear, shared: u32) -> Self {
+        let own = |address: &Linear| address.only(|var, _| atoms[var].summary.depth > shared);
+        let (own_src, own_dst) = (own(src), own(dst));
+        Self { shared: &(src - &own_src) - &(dst - &own_dst), src: own_src, dst: own_dst }
+    }
+
+    fn parts(&self) -> [&Linear; 3] {
+        [&self.shared, &self.src, &self.dst]
+    }
+}
+
+impl<'a> Pair<'a> {
+    pub fn may_wrap(&self) -> bool {
+        self.src.wraps.is_some() || self.dst.wraps.is_some()
+    }
+
+    /// The problem, or `None` if a cheap test shows that it has no point.
+    pub fn meeting(&self, domains: &'a Domains, shared: u32, without_wraps: bool) -> Result<Option<Meeting<'a>>, Doubt> {
+        let (atoms, src, dst) = (&domains.symbols.atoms, self.src, self.dst);
+        let mut gap = Gap::new(atoms, &src.address, &dst.address, shared);
+        if src.width != dst.width || !atoms.pointer_part(&gap.shared).is_zero() {
+            return Err(Doubt::MayOverlap);
+        }
+        if [&gap.src, &gap.dst].iter().any(|own| !atoms.pointer_part(own).is_zero()) {
+            return Err(Doubt::BaseVaries);
+        }
+        let wraps = self.may_wrap() && !without_wraps && !src.walks_with(dst, shared, atoms);
+        if self.may_wrap() {
+            gap.shared = reduced(gap.shared, src.width);
+        }
+
+        // The bytes meet if the gap is in this window, give or take whole address spaces.
+        let sizes = [src, dst].map(|footprint| footprint.ranges.of(atoms, &footprint.size).hi.clamp(0, 1 << 64));
+        let window = Interval::new(1 - sizes[0], sizes[1] - 1);
+        let range = src.ranges.of(atoms, &gap.shared) + src.ranges.of(atoms, &gap.src) + dst.ranges.of(atoms, &gap.dst).scale(-1);
+        let misses = range + window.scale(-1);
+        let laps = match wraps {
+            true => Interval::new(-misses.scale(-1).floor_div(1 << src.width).hi, misses.floor_div(1 << src.width).hi),
+            false => Interval::point(0).meet(misses),
+        };
+        let lap = if laps == Interval::point(0) { 0 } else { 1 << src.width };
+        let unit = gap.parts().iter().fold(lap, |unit, part| gcd(unit, part.content()));
+        let is_between_units = unit > 1 && (gap.shared.constant - window.lo).rem_euclid(unit) > window.hi - window.lo;
+        if laps.is_empty() || is_between_units {
+            return Ok(None);
+        }
+
+        let doubt = self.doubt(atoms, &gap, shared);
+        if doubt == Some(Doubt::Indirect) && !gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER)) {
+            return Err(Doubt::Indirect);
+        }
+        let mut meeting = self.instances(domains, shared, without_wraps)?;
+        meeting.doubt = doubt;
+        let lowering = &mut meeting.lowering;
+        let overlap = (|| {
+            let mut difference = lowering.difference(&(&gap.shared + &gap.src), &gap.dst)?;
+            if lap != 0 {
+                difference.add_term(lowering.problem.variable(laps), -lap);
+            }
+            let sizes = [lowering.expression(Side::Src, &src.size)?, lowering.expression(Side::Dst, &dst.size)?];
+            let (above, below) = (Formula::positive(&difference + &sizes[0]), Formula::positive(&sizes[1] - &difference));
+            lowering.problem.require_between(above, below);
+            sizes.into_iter().for_each(|size| lowering.problem.require(Formula::positive(size)));
+            Some(())
+        })();
+        overlap.ok_or(Doubt::Solver(GaveUp::Overflow))?;
+        Ok(Some(meeting))
+    }
+
+    /// The problem "both run", wherever their addresses are.
+    pub fn instances(&self, domains: &'a Domains, shared: u32, without_wraps: bool) -> Result<Meeting<'a>, Doubt> {
+        let mut lowering = Lowering::new(&domains.symbols.atoms, [&self.src.ranges, &self.dst.ranges], shared);
+        lowering.without_wraps = without_wraps;
+        let mut distances = SmallVec::new();
+        let lowered = (|| {
+            for &counter in &self.counters[shared as usize..] {
+                let (src, dst) = (lowering.variable(Side::Src, counter)?, lowering.variable(Side::Dst, counter)?);
+                distances.push(&Linear::from(dst) - &src.into());
+            }
+            for &id in &self.src.facts {
+                lowering.require(Side::Src, &domains.facts[id].formula)?;
+            }
+            for id in &self.dst.facts {
+                let fact = &domains.facts[*id];
+                if fact.summary.depth > shared || !self.src.facts.contains(id) {
+                    lowering.require(Side::Dst, &fact.formula)?;
+                }
+            }
+            Some(())
+        })();
+        lowered.ok_or(Doubt::Solver(GaveUp::Overflow))?;
+        Ok(Meeting { lowering, distances, doubt: None })
+    }
+
+    fn doubt(&self, atoms: &Atoms, gap: &Gap, shared: u32) -> Option<Doubt> {
+        let own = [&gap.src, &gap.dst, &self.src.size, &self.dst.size].map(|part| atoms.summary(part));
+        let own = own.into_iter().reduce(|a, b| a.join(b))?;
+        if own.data_depth > shared {
+            return Some(if own.has(Traits::DATA) { Doubt::Indirect } else { Doubt::NotAffine });
+        }
+        // One value that we cannot see into is as good as a parameter. Two may be tied together.
+        let is_value = |&var: &Var| matches!(atoms[var].kind, Kind::Value { .. } | Kind::Last(_));
+        let is_tied = atoms.summary(&gap.shared).has(Traits::DERIVED) && gap.shared.vars().any(|var| is_value(&var));
+        (is_tied || self.precision(shared) == Precision::Loose).then_some(Doubt::NotAffine)
+    }
+
+    pub fn precision(&self, shared: u32) -> Precision {
+        let levels = [self.src, self.dst].into_iter().flat_map(|footprint| &footprint.precision[shared as usize..]);
+        levels.copied().max().unwrap_or_default()
+    }
+}

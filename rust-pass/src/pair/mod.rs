@@ -1,0 +1,215 @@
+//! Dependences between two instructions.
+
+pub mod answer;
+mod directions;
+pub mod meeting;
+
+use std::rc::Rc;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::answer::{Answer, Doubt, Level, Vector};
+use self::directions::Meetings;
+use self::meeting::Pair;
+use crate::alias::{Aliases, Relation};
+use crate::budget::Budget;
+use crate::domain::Domains;
+use crate::domain::footprint::Footprint;
+use crate::math::{Linear, Var};
+use crate::model::{AccessId, EffectId, EffectKind, Function, Host, LoopId, Size};
+use crate::symbolic::{Reading, Symbols};
+
+/// The analysis of one function. It works things out when they are first asked for.
+pub struct Analysis<'f> {
+    pub function: &'f Function,
+    pub(crate) host: &'f dyn Host,
+    pub(crate) aliases: Aliases<'f>,
+    /// The steps that one question may take.
+    pub(crate) steps: u64,
+    domains: Option<Box<Domains<'f>>>,
+    addresses: IndexVec<AccessId, Option<Option<Rc<Linear>>>>,
+    footprints: IndexVec<AccessId, Option<Option<Rc<Footprint>>>>,
+    distinct: rustc_hash::FxHashSet<Rc<Footprint>>,
+    meetings: FxHashMap<(*const Footprint, *const Footprint, u32), Meetings>,
+}
+
+/// What the objects behind two accesses say about them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Screening {
+    Apart,
+    /// Their addresses decide, among instances that share fewer outer iterations than this.
+    Compare { apart_within: u32 },
+    MayOverlap,
+}
+
+impl<'f> Analysis<'f> {
+    pub fn new(function: &'f Function, host: &'f dyn Host, steps: u64) -> Self {
+        Self {
+            function,
+            host,
+            aliases: Aliases::new(function, host),
+            steps,
+            domains: None,
+            addresses: index_vec![None; function.accesses.len()],
+            footprints: index_vec![None; function.accesses.len()],
+            distinct: Default::default(),
+            meetings: FxHashMap::default(),
+        }
+    }
+
+    pub(crate) fn domains(&mut self) -> &mut Domains<'f> {
+        self.domains.get_or_insert_with(|| Box::new(Domains::new(Symbols::new(self.function, self.host))))
+    }
+
+    pub(crate) fn symbols(&mut self) -> &mut Symbols<'f> {
+        &mut self.domains().symbols
+    }
+
+    /// How the instances of one instruction meet those of another.
+    pub fn depends(&mut self, src: EffectId, dst: EffectId) -> Answer {
+        let function = self.function;
+        let effects = [src, dst].map(|id| &function.effects[id]);
+        if !effects.iter().all(|effect| function.is_reachable(effect.block)) {
+            return Answer::Independent;
+        }
+        if !effects.iter().all(|effect| matches!(effect.kind, EffectKind::Plain | EffectKind::Lifetime)) {
+            return Answer::Unknown(Doubt::Opaque, None);
+        }
+        let writes = |access: AccessId| function.accesses[access].writes;
+        let only_reads = !effects.iter().any(|effect| effect.accesses().any(writes));
+        let (mut vector, mut doubt) = (None::<Vector>, None);
+        for a in effects[0].accesses() {
+            for b in effects[1].accesses().filter(|&b| only_reads || writes(a) || writes(b)) {
+                let found = match self.accesses_meet(a, b) {
+                    Ok(Some(found)) => found,
+                    Ok(None) => continue,
+                    Err(doubt) => return Answer::Unknown(doubt, None),
+                };
+                let vector = vector.get_or_insert_with(|| Vector::empty(found.carried.levels.len() as u32));
+                vector.include(found.carried.levels);
+                doubt = doubt.or(found.doubt);
+                if let Some(within) = found.within_iteration
+                    && src != dst
+                    && self.symbols().flow.can_both_run(effects[0].block, effects[1].block)
+                {
+                    vector.include(std::iter::repeat(Level::at(0)));
+                    vector.same_iteration = true;
+                    doubt = doubt.or(within);
+                }
+                if function.accesses[a].partial || function.accesses[b].partial {
+                    doubt = doubt.or(Some(Doubt::Partial));
+                }
+            }
+        }
+        match (vector.filter(|vector| !vector.is_empty()), doubt) {
+            (None, _) => Answer::Independent,
+            (Some(vector), None) => Answer::Dependent(vector),
+            (vector, Some(doubt)) => Answer::Unknown(doubt, vector),
+        }
+    }
+
+    fn accesses_meet(&mut self, a: AccessId, b: AccessId) -> Result<Option<Meetings>, Doubt> {
+        let apart_within = match self.screen(a, b, 0) {
+            Screening::Apart => return Ok(None),
+            Screening::MayOverlap => return Err(Doubt::MayOverlap),
+            Screening::Compare { apart_within } => apart_within,
+        };
+        let blocks = [a, b].map(|access| self.function.block_of(access));
+        if blocks.iter().any(|&block| self.symbols().flow.tangled[block]) {
+            return Err(Doubt::Irreducible);
+        }
+        if !self.may_meet(a, b, 0)? {
+            return Ok(None);
+        }
+        let (src, dst) = (self.footprint(a)?, self.footprint(b)?);
+        let key = (Rc::as_ptr(&src), Rc::as_ptr(&dst), apart_within);
+        if let Some(known) = self.meetings.get(&key) {
+            return Ok(Some(known.clone()));
+        }
+        let counters = self.counters(self.function.common_loop(src.owner, dst.owner));
+        let mut budget = Budget::new(self.steps);
+        let found = directions::find(self.domains(), Pair { src: &src, dst: &dst, counters: &counters }, apart_within, &mut budget);
+        self.meetings.insert(key, found.clone());
+        Ok(Some(found))
+    }
+
+    /// Looks at objects and tags, for instances in the same `shared` outer iterations.
+    pub(crate) fn screen(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
+        let relation = self.aliases.relation(a, b);
+        if relation == Relation::Apart {
+            return Screening::Apart;
+        }
+        // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
+        if self.aliases.types_differ(a, b) && !(relation == Relation::Related && self.plainly_overlap(a, b)) {
+            return Screening::Apart;
+        }
+        let apart_within = self.aliases.apart_within(a, b).unwrap_or(u32::MAX);
+        match relation {
+            _ if apart_within <= shared || self.aliases.bases_apart_within(a, b, shared) => Screening::Apart,
+            Relation::Related => Screening::Compare { apart_within },
+            _ => Screening::MayOverlap,
+        }
+    }
+
+    /// The address of an access modulo the address space, with nothing assumed of where it runs.
+    pub(crate) fn address(&mut self, access: AccessId) -> Option<Rc<Linear>> {
+        if let Some(known) = &self.addresses[access] {
+            return known.clone();
+        }
+        let (pointer, block) = (self.function.accesses[access].address, self.function.block_of(access));
+        let address = self.symbols().number(pointer, Reading::Modular, block).map(Rc::new);
+        self.addresses[access].insert(address).clone()
+    }
+
+    /// Whether two addresses that differ by a constant, within one iteration, share a byte.
+    fn overlap_at_fixed_gap(&self, [a, b]: [(AccessId, &Linear); 2]) -> Option<bool> {
+        let [Size::Bytes(a_size), Size::Bytes(b_size)] = [a.0, b.0].map(|id| self.function.accesses[id].size) else { return None };
+        let width = self.function.values[self.function.accesses[a.0].address].ty.width()?;
+        let ahead = |from: &Linear, to: &Linear| (to.constant - from.constant) & ((1 << width) - 1);
+        (a.1.terms() == b.1.terms()).then(|| ahead(a.1, b.1) < i128::from(a_size) || ahead(b.1, a.1) < i128::from(b_size))
+    }
+
+    fn plainly_overlap(&mut self, a: AccessId, b: AccessId) -> bool {
+        let (Some(left), Some(right)) = (self.address(a), self.address(b)) else { return false };
+        self.overlap_at_fixed_gap([(a, &left), (b, &right)]) == Some(true)
+    }
+
+    /// The tests that need no loop bounds. They settle most pairs of ordinary code.
+    pub(crate) fn may_meet(&mut self, a: AccessId, b: AccessId, shared: u32) -> Result<bool, Doubt> {
+        let (left, right) = (self.address(a).ok_or(Doubt::NotAffine)?, self.address(b).ok_or(Doubt::NotAffine)?);
+        let atoms = &self.symbols().atoms;
+        let bases = [&left, &right].map(|address| atoms.pointer_part(address));
+        if bases.iter().any(|base| atoms.summary(base).depth > shared) {
+            return Err(Doubt::BaseVaries);
+        }
+        if bases[0] != bases[1] {
+            return Err(Doubt::MayOverlap);
+        }
+        Ok(atoms.summary(&left).depth > shared || self.overlap_at_fixed_gap([(a, &left), (b, &right)]) != Some(false))
+    }
+
+    pub(crate) fn footprint(&mut self, access: AccessId) -> Result<Rc<Footprint>, Doubt> {
+        if self.footprints[access].is_none() {
+            let footprint = self.domains().footprint(access, None).map(|new| match self.distinct.get(&new) {
+                Some(known) => known.clone(),
+                None => {
+                    let new = Rc::new(new);
+                    self.distinct.insert(new.clone());
+                    new
+                }
+            });
+            self.footprints[access] = Some(footprint);
+        }
+        self.footprints[access].clone().flatten().ok_or(Doubt::Opaque)
+    }
+
+    /// The counters of a loop and those around it, outermost first.
+    pub(crate) fn counters(&mut self, level: Option<LoopId>) -> SmallVec<[Var; 4]> {
+        let function = self.function;
+        let mut counters: SmallVec<_> = function.outwards(level).map(|id| self.symbols().counter(id)).collect();
+        counters.reverse();
+        counters
+    }
+}

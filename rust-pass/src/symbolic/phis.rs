@@ -1,0 +1,124 @@
+//! Values that depend on where control came from: recurrences of loops, and merges.
+
+use itertools::Itertools;
+
+use super::atoms::reduced;
+use super::{Reading, Symbols, other};
+use crate::math::{Formula, Linear, Var};
+use crate::model::{BlockId, LoopId, Order, ValueId};
+
+/// A merge of more values than this is not modelled.
+const MOST_ARMS: usize = 4;
+
+impl Symbols<'_> {
+    pub(super) fn phi(&mut self, id: ValueId, reading: Reading) -> Option<Linear> {
+        let block = self.place(id);
+        if self.flow.tangled[block] {
+            return None;
+        }
+        let Some(owner) = self.function.headed_by(block) else {
+            return self.merge(id, block, reading);
+        };
+        let Reading::Exact(order) = reading else {
+            return self.recurrence(id, owner, reading);
+        };
+        let modular = self.number_at_definition(id, Reading::Modular);
+        if self.atoms.summary(&modular).data_depth == self.own_depth(id) {
+            return None;
+        }
+        if let Some(exact) = self.recurrence(id, owner, reading) {
+            return Some(exact);
+        }
+        match self.recurrence(id, owner, Reading::Exact(other(order))) {
+            Some(exact) => self.read_as(exact, id, other(order), reading),
+            None => self.atoms.wrap(modular, self.width(id), order),
+        }
+    }
+
+    /// The value of a phi on the edges that pass the test.
+    fn merge_edges(&mut self, id: ValueId, block: BlockId, reading: Reading, on: impl Fn(BlockId) -> bool) -> Option<Linear> {
+        let mut arms: smallvec::SmallVec<[(BlockId, Linear); 2]> = smallvec::SmallVec::new();
+        for (from, value) in self.function.incoming(id).filter(|edge| on(edge.0)) {
+            let number = self.number(value, reading, block)?;
+            if arms.len() == MOST_ARMS && arms.iter().any(|arm| arm.1 != number) {
+                return None;
+            }
+            if arms.len() < MOST_ARMS {
+                arms.push((from, number));
+            }
+        }
+        if arms.iter().map(|arm| &arm.1).all_equal() {
+            return arms.pop().map(|arm| arm.1);
+        }
+        let is_backwards = self.function.headed_by(block).is_some_and(|id| self.function.contains(id, arms[0].0));
+        // Arms that differ by more than arithmetic tell nothing that is worth the cost.
+        let depth = self.function.block_depth(block).max(1);
+        let unknown_parts = arms.iter().map(|(_, number)| {
+            (self.atoms.pointer_part(number), number.only(|var, _| self.atoms[var].summary.data_depth >= depth))
+        });
+        if is_backwards || !unknown_parts.into_iter().all_equal() {
+            return None;
+        }
+        let (_, mut merged) = arms.pop()?;
+        for (from, number) in arms {
+            let taken = self.path(from, block);
+            merged = self.atoms.choice(taken, &number, &merged)?;
+        }
+        Some(merged)
+    }
+
+    fn merge(&mut self, id: ValueId, block: BlockId, reading: Reading) -> Option<Linear> {
+        self.merge_edges(id, block, reading, |_| true)
+    }
+
+    /// Evaluates the next iteration's value in terms of a placeholder for this one's.
+    fn recurrence(&mut self, id: ValueId, owner: LoopId, reading: Reading) -> Option<Linear> {
+        let (function, header) = (self.function, self.place(id));
+        let order = if let Reading::Exact(order) = reading { order } else { self.likely_order(id) };
+        let depth = function.loops[owner].depth;
+        let current = self.value_atom(id, order, depth, self.own_traits(id));
+
+        let mark = self.provisional.len();
+        self.pending.push((id, order));
+        let next = self.merge_edges(id, header, reading, |from| function.contains(owner, from));
+        self.pending.pop();
+        self.forget(mark, self.atoms[current].summary.mask);
+
+        let next = if reading == Reading::Modular { reduced(next?, self.width(id)) } else { next? };
+        let step = &next - &current.into();
+        let is_induction = self.atoms.summary(&step).depth < depth;
+        let lags = self.atoms.summary(&next).data_depth < depth;
+        let ring = (!is_induction && !lags).then(|| self.ring(&next, current));
+        if ring == Some(None) {
+            return None;
+        }
+        let start = self.merge_edges(id, header, reading, |from| !function.contains(owner, from))?;
+        let counter = self.counter(owner);
+        if is_induction {
+            return Some(&start + &self.atoms.multiply(&step, &counter.into())?);
+        }
+        let later = match ring.flatten() {
+            // Only the low bits of the start matter, so any reading of it will do.
+            Some((step, size)) => self.atoms.remainder(&(&start + &Linear::term(counter, step)), size)?,
+            None => self.atoms.substitute(&next, counter, &(Linear::from(counter) - 1))?,
+        };
+        if self.atoms.substitute(&later, counter, &0.into()).as_ref() == Some(&start) {
+            return Some(later);
+        }
+        if self.atoms.pointer_part(&start) != self.atoms.pointer_part(&later) {
+            return None;
+        }
+        self.atoms.choice(Formula::zero(counter.into()), &start, &later)
+    }
+
+    /// The step and size of a counter that goes round a ring: `next = (current + step) & mask`.
+    fn ring(&mut self, next: &Linear, current: Var) -> Option<(i128, i128)> {
+        let &[(_, 1), (_, size)] = next.terms() else { return None };
+        let size = -size;
+        let is_mask = size > 1 && size.count_ones() == 1;
+        let step = next.constant;
+        let advanced = Linear::from(current) + step;
+        let masked = is_mask.then(|| self.atoms.wrap(advanced, size.trailing_zeros(), Order::Unsigned));
+        (masked.flatten().as_ref() == Some(next)).then_some((step, size))
+    }
+}

@@ -1,0 +1,214 @@
+//! Decides whether a loop carries a dependence between two footprints, and finds an example.
+
+use std::rc::Rc;
+
+use super::conditions::Assumptions;
+use super::{Condition, Judge};
+use crate::budget::{Budget, GaveUp};
+use crate::domain::Fact;
+use crate::domain::footprint::Footprint;
+use crate::lowering::Side;
+use crate::math::{Formula, Interval, Linear, Var};
+use crate::model::{AccessId, Location, LoopId};
+use crate::pair::answer::Doubt;
+use crate::pair::meeting::{Meeting, Pair};
+use crate::solver::{Point, Problem};
+use crate::symbolic::atoms::{Kind, Traits};
+use crate::symbolic::exits::Precision;
+
+/// Inputs up to this size are ordinary use. A wrap that they can cause is a dependence like any other.
+const ORDINARY: i128 = 1 << 15;
+/// The steps for each question that only improves an answer.
+const OPTIONAL_STEPS: u64 = 5000;
+
+/// Two instances that touch the same byte in different iterations of a loop.
+#[derive(Debug)]
+pub struct Conflict {
+    pub earlier: Instance,
+    pub later: Instance,
+    /// The shortest distance.
+    pub distance: i128,
+    /// Longer ones occur too.
+    pub varies: bool,
+    /// Values of the loop's inputs with which the example happens.
+    pub inputs: Vec<(Var, i128)>,
+    /// It happens only if tests on data let both instances run.
+    pub needs_data: bool,
+    /// The iterations are the source's, of which the loop now runs this many at once.
+    pub rerolled_by: i128,
+    /// The iterations are the loop's own, each this many of the source's.
+    pub widened_by: i128,
+}
+
+#[derive(Debug)]
+pub struct Instance {
+    pub access: AccessId,
+    pub writes: bool,
+    pub address: Linear,
+    pub location: Option<Location>,
+    /// Iteration numbers, outermost loop first.
+    pub iterations: Vec<(LoopId, i128)>,
+}
+
+impl Conflict {
+    /// The least is the one to show: in the source's terms, the shortest, and a flow if there is one.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.widened_by, self.needs_data, self.distance, self.later.writes, !self.earlier.writes, self.rerolled_by)
+    }
+}
+
+pub(super) struct Search<'s, 'a, 'f> {
+    pub judge: &'s mut Judge<'a, 'f>,
+    pub accesses: [AccessId; 2],
+    pub footprints: &'s [Rc<Footprint>; 2],
+    pub counters: &'s [Var],
+}
+
+impl<'s> Search<'s, '_, '_> {
+    pub fn pair(&self) -> Pair<'s> {
+        Pair { src: &self.footprints[0], dst: &self.footprints[1], counters: self.counters }
+    }
+
+    pub fn shared(&self) -> u32 {
+        self.counters.len() as u32 - 1
+    }
+
+    /// The conditions under which nothing is carried, or else a conflict.
+    pub fn run(&mut self, budget: &mut Budget) -> Result<Result<Vec<Condition>, Box<Conflict>>, Doubt> {
+        let plain = Assumptions::default();
+        let may_wrap = self.may_wrap();
+        // Wraps of products are hard to decide, and the next question says more.
+        let limit = if may_wrap { OPTIONAL_STEPS } else { u64::MAX };
+        let unconditional = budget.lend(limit, |budget| self.conflict(&plain, budget));
+        if let Ok(None) | Err(Doubt::MayOverlap | Doubt::BaseVaries | Doubt::Indirect) = unconditional {
+            return unconditional.map(|_| Ok(Vec::new()));
+        }
+        let mut best = unconditional;
+        let mut assumptions = plain;
+        if may_wrap {
+            assumptions.without_wraps = true;
+            match self.conflict(&assumptions, budget) {
+                Ok(None) => {
+                    let ordinary = Assumptions { ordinary_inputs: true, ..Assumptions::default() };
+                    return Ok(match budget.lend(OPTIONAL_STEPS, |budget| self.conflict(&ordinary, budget)) {
+                        Ok(Some(conflict)) => Err(conflict),
+                        _ => Ok(vec![Condition::NoWrap(self.accesses[0])]),
+                    });
+                }
+                natural => best = natural.or(best),
+            }
+        }
+        let mut conditions = self.assume_rows(&mut assumptions, budget);
+        if !conditions.is_empty() {
+            match self.conflict(&assumptions, budget) {
+                Ok(None) => {
+                    conditions.extend(may_wrap.then_some(Condition::NoWrap(self.accesses[0])));
+                    return Ok(Ok(conditions));
+                }
+                natural => best = natural.or(best),
+            }
+        }
+        best.map(|conflict| conflict.map_or(Ok(Vec::new()), Err))
+    }
+
+    fn may_wrap(&mut self) -> bool {
+        let (pair, shared) = (self.pair(), self.shared());
+        let domains = self.judge.analysis.domains();
+        let atoms = &domains.symbols.atoms;
+        let gap = &pair.src.address - &pair.dst.address;
+        let varies = |address: &Linear| atoms.summary(&address.only(|var, _| atoms[var].summary.depth > shared));
+        let slips = |fact: &Fact| matches!(fact.formula, Formula::Any(_)) && fact.summary.has(Traits::WRAP);
+        (pair.may_wrap() && !pair.src.walks_with(pair.dst, shared, atoms))
+            || atoms.summary(&gap).join(varies(&pair.src.address)).has(Traits::WRAP)
+            || pair.src.facts.iter().any(|&id| slips(&domains.facts[id]))
+    }
+
+    fn conflict(&mut self, assumptions: &Assumptions, budget: &mut Budget) -> Result<Option<Box<Conflict>>, Doubt> {
+        let (pair, shared) = (self.pair(), self.shared());
+        let domains = &*self.judge.analysis.domains();
+        let Some(mut meeting) = pair.meeting(domains, shared, assumptions.without_wraps)? else { return Ok(None) };
+        let atoms = &domains.symbols.atoms;
+        assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
+        let is_input = |atom: Var| matches!(atoms[atom].kind, Kind::Value { .. }) && !atoms[atom].summary.has(Traits::POINTER);
+        let Meeting { lowering, distances, doubt } = &mut meeting;
+        let (problem, variables) = (&mut lowering.problem, &lowering.variables);
+        let small = |floor| {
+            let inputs = variables.iter().filter(|entry| is_input(entry.0));
+            Formula::all(inputs.map(|entry| Formula::within(&entry.2.into(), Interval::new(floor, ORDINARY))))
+        };
+        if assumptions.ordinary_inputs {
+            problem.require(small(-ORDINARY));
+            for entry in variables.iter().filter(|entry| matches!(atoms[entry.0].kind, Kind::Counter(_))) {
+                problem.require(Formula::at_most(&entry.2.into(), &(ORDINARY * ORDINARY / 4).into()));
+            }
+        }
+
+        let mut best: Option<(i128, bool, Side, Point)> = None;
+        let mut undecided = None;
+        for (first, distance) in [(Side::Src, distances[0].clone()), (Side::Dst, -distances[0].clone())] {
+            match shortest(problem, &distance, small(0), doubt.is_none(), budget) {
+                Ok(Some((least, varies, point))) if best.as_ref().is_none_or(|best| least < best.0) => best = Some((least, varies, first, point)),
+                Ok(_) => {}
+                Err(why) => undecided = Some(Doubt::Solver(why)),
+            }
+        }
+        let Some((distance, varies, first, point)) = best else { return undecided.map_or(Ok(None), Err) };
+        if let Some(doubt) = *doubt {
+            return Err(doubt);
+        }
+
+        let function = domains.symbols.function;
+        let value = |atom: Var, side: Side| {
+            let entry = variables.iter().find(|entry| entry.0 == atom && (entry.1 == side || atoms[atom].summary.depth <= shared));
+            entry.map(|entry| point[entry.2.index()])
+        };
+        let mut instances = [Side::Src, Side::Dst].map(|side| {
+            let (access, footprint) = (self.accesses[side as usize], &self.footprints[side as usize]);
+            let counters = variables.iter().filter_map(|entry| match atoms[entry.0].kind {
+                Kind::Counter(id) if entry.1 == side || atoms[entry.0].summary.depth <= shared => Some((id, point[entry.2.index()])),
+                _ => None,
+            });
+            let iterations = itertools::sorted(counters).collect();
+            Instance { access, writes: function.accesses[access].writes, address: footprint.address.clone(), location: None, iterations }
+        });
+        let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address)).mask;
+        let inputs = variables.iter().filter(|entry| is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses != 0);
+        let inputs = inputs.filter_map(|entry| Some((entry.0, value(entry.0, Side::Src)?))).collect();
+        drop(meeting);
+        for instance in &mut instances {
+            instance.location = self.judge.source.effect_location(function.accesses[instance.access].effect);
+        }
+        if first == Side::Dst {
+            instances.reverse();
+        }
+        let [earlier, later] = instances;
+        let needs_data = pair.precision(shared) != Precision::Exact;
+        Ok(Some(Box::new(Conflict { earlier, later, distance, varies, inputs, needs_data, rerolled_by: 1, widened_by: 1 })))
+    }
+}
+
+/// The least positive value of `distance`, whether it has others, and a point, with `nice` inputs if possible.
+fn shortest(problem: &mut Problem, distance: &Linear, nice: Formula, is_wanted: bool, budget: &mut Budget) -> Result<Option<(i128, bool, Point)>, GaveUp> {
+    let within = |lo, hi| Formula::within(distance, Interval::new(lo, hi));
+    let Some(mut point) = problem.solve_with(Formula::positive(distance.clone()), budget)? else { return Ok(None) };
+    let value = |point: &Point| distance.value_at(point).ok_or(GaveUp::Overflow);
+    let (mut impossible, mut least) = (0, value(&point)?);
+    if !is_wanted {
+        return Ok(Some((least, true, point)));
+    }
+    let mut optional = |formula| budget.lend(OPTIONAL_STEPS, |budget| problem.solve_with(formula, budget));
+    // Most distances are the only one, so first ask whether any is shorter.
+    let mut probe = least - 1;
+    while probe > impossible {
+        match optional(within(impossible + 1, probe)) {
+            Ok(Some(nearer)) => (least, point) = (value(&nearer)?, nearer),
+            _ => impossible = probe,
+        }
+        probe = (impossible + least) / 2;
+    }
+    let varies = optional(Formula::positive(distance.clone() - least)) != Ok(None);
+    if !nice.holds_at(&point) && let Ok(Some(nicer)) = optional(Formula::all([within(least, least), nice])) {
+        point = nicer;
+    }
+    Ok(Some((least, varies, point)))
+}

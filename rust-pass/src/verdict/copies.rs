@@ -1,0 +1,179 @@
+//! Reads an unrolled or vectorised loop as the source loop that it came from.
+//!
+//! The copies of one source access keep its location, and stand in the order of their iterations.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{Conflict, Inquiry, Judge, Reason};
+use crate::math::Linear;
+use crate::model::{AccessId, LoopId, Type};
+use crate::pair::Screening;
+use crate::pair::meeting::Pair;
+use crate::symbolic::Reading;
+
+pub struct Copies {
+    id: LoopId,
+    /// How many iterations of the source one iteration runs.
+    pub width: i128,
+    pub is_vector: bool,
+    /// The accesses of the loop itself, grouped by the source access that they copy.
+    groups: Vec<Vec<AccessId>>,
+}
+
+impl Copies {
+    /// An access's group, and its place there.
+    fn find(&self, access: AccessId) -> Option<(&[AccessId], usize)> {
+        self.groups.iter().find_map(|group| Some((&group[..], group.iter().position(|&member| member == access)?)))
+    }
+}
+
+impl Judge<'_, '_> {
+    pub fn copies(&mut self, id: LoopId) -> Copies {
+        let function = self.analysis.function;
+        let mut copies = Copies { id, width: 1, is_vector: false, groups: Vec::new() };
+        let shape = self.analysis.symbols().flow.loops[id].clone();
+        // LLVM widens only innermost loops, and that multiplies the step of every counter.
+        let step = self.phis[id].clone().into_iter().filter_map(|phi| self.step(phi, id)).fold(0, crate::math::gcd);
+        if !shape.children.is_empty() || step < 2 {
+            return copies;
+        }
+        let mut known = FxHashMap::default();
+        for effect in shape.blocks.iter().flat_map(|&block| function.effects_in(block)) {
+            let Some(location) = self.source.effect_location(effect) else { continue };
+            for access in function.effects[effect].accesses() {
+                let index = *known.entry((location.clone(), function.accesses[access].writes)).or_insert(copies.groups.len());
+                copies.groups.resize_with(copies.groups.len().max(index + 1), Vec::new);
+                copies.groups[index].push(access);
+            }
+        }
+        let mut values = function.values.iter().filter(|value| value.block.is_some_and(|block| function.blocks[block].owner == Some(id)));
+        copies.is_vector = function.loops[id].vectorised && values.any(|value| value.ty == Type::Vector);
+        if copies.is_vector {
+            copies.width = step;
+            return copies;
+        }
+        for group in &copies.groups {
+            let count = group.len() as i128;
+            if count > copies.width && step % count == 0 && self.advances_evenly(group, id) == Some(true) {
+                copies.width = count;
+            }
+        }
+        copies
+    }
+
+    /// The constant step of an induction.
+    pub(crate) fn step(&mut self, phi: crate::model::ValueId, id: LoopId) -> Option<i128> {
+        let header = self.analysis.function.loops[id].header;
+        let symbols = self.analysis.symbols();
+        let (number, counter) = (symbols.number(phi, Reading::Modular, header)?, symbols.counter(id));
+        symbols.atoms.as_line(&number, counter)?.1.as_constant()
+    }
+
+    /// Where an access starts, and how far it moves in an iteration.
+    fn line(&mut self, access: AccessId, id: LoopId) -> Option<(Linear, Linear)> {
+        let footprint = self.analysis.footprint(access).ok()?;
+        let symbols = self.analysis.symbols();
+        let counter = symbols.counter(id);
+        let address = symbols.atoms.without_wraps(&footprint.address);
+        symbols.atoms.as_line(&address, counter)
+    }
+
+    /// Whether the members of a group divide one iteration's move among them.
+    fn advances_evenly(&mut self, group: &[AccessId], id: LoopId) -> Option<bool> {
+        let ((first, stride), (second, _)) = (self.line(group[0], id)?, self.line(group[1], id)?);
+        Some(!stride.is_zero() && (&second - &first).scaled(group.len() as i128)? == stride)
+    }
+
+    /// The address of an access's original, with the loop's counter counting source iterations.
+    pub(super) fn rerolled(&mut self, copies: &Copies, access: AccessId) -> Option<Linear> {
+        let (group, _) = copies.find(access).filter(|_| copies.width > 1)?;
+        let first = &self.analysis.function.accesses[group[0]];
+        let (mut start, stride) = self.line(group[0], copies.id)?;
+        if stride.content() % copies.width != 0 || stride.constant % copies.width != 0 {
+            return None;
+        }
+        let stride = stride.divided(copies.width);
+        if copies.is_vector {
+            let (lanes, size) = (i128::from(first.lanes), self.analysis.footprint(group[0]).ok()?.size.as_constant()?);
+            if lanes > 1 && stride.as_constant()?.abs() * lanes != size {
+                return None;
+            }
+            // A reversed vector has its first iteration in its last lane.
+            start.constant += if stride.constant < 0 { size - size / lanes } else { 0 };
+        }
+        let symbols = self.analysis.symbols();
+        let counter = symbols.counter(copies.id);
+        Some(&start + &symbols.atoms.multiply(&stride, &counter.into())?)
+    }
+
+    /// Restates a conflict in iterations of the source loop, where both accesses move as one.
+    pub(super) fn in_source_iterations(&mut self, mut conflict: Conflict, copies: &Copies) -> Conflict {
+        conflict.widened_by = copies.width;
+        let rerolled = (|| {
+            // A touch that lags has an address of its own, which its group does not tell.
+            for instance in [&conflict.earlier, &conflict.later] {
+                (self.analysis.footprint(instance.access).ok()?.address == instance.address).then_some(())?;
+            }
+            let earlier = self.rerolled(copies, conflict.earlier.access)?;
+            let later = self.rerolled(copies, conflict.later.access)?;
+            let counter = self.analysis.symbols().counter(copies.id);
+            let (gap, stride) = ((&earlier - &later).as_constant()?, earlier.factor(counter));
+            let distance = match stride {
+                0 if gap == 0 && !conflict.earlier.address.vars().contains(&counter) => 1,
+                _ => gap.checked_div(stride).filter(|&distance| distance > 0 && gap % stride == 0)?,
+            };
+            Some((earlier, later, distance, stride == 0))
+        })();
+        if let Some((earlier, later, distance, varies)) = rerolled {
+            for (instance, address, iteration) in [(&mut conflict.earlier, earlier, 0), (&mut conflict.later, later, distance)] {
+                instance.address = address;
+                instance.iterations.iter_mut().filter(|entry| entry.0 == copies.id).for_each(|entry| entry.1 = iteration);
+            }
+            conflict = Conflict { distance, varies, rerolled_by: copies.width, widened_by: 1, ..conflict };
+        }
+        conflict
+    }
+
+    /// Looks for a dependence that widening moved inside one iteration, where no other check sees it.
+    pub(super) fn merged_iterations(&mut self, inquiry: &mut Inquiry) -> Option<Reason> {
+        let function = self.analysis.function;
+        let copies = Some(self.copies(inquiry.id)).filter(|copies| copies.width > 1)?;
+        let is_reducing = |access| inquiry.reducing.iter().any(|entry| entry.0 == access);
+        let counters = self.analysis.counters(Some(inquiry.id));
+        let depth = inquiry.shared + 1;
+        for group in copies.groups.iter().filter(|group| function.accesses[group[0]].writes && !is_reducing(group[0])) {
+            let roots = self.analysis.aliases.target(group[0]).roots;
+            if inquiry.conditions.iter().any(|condition| matches!(condition, super::Condition::Private(slot) if self.analysis.aliases.roots(roots) == [*slot])) {
+                continue;
+            }
+            if !copies.is_vector && group.len() as i128 % copies.width != 0 {
+                return Some(Reason::Merged(group[0]));
+            }
+            let lane = |group: &[AccessId], place: usize| place as i128 * copies.width / group.len() as i128;
+            for (place, &store) in group.iter().enumerate() {
+                for others in &copies.groups {
+                    for (other_place, &other) in others.iter().enumerate() {
+                        let is_same_lane = lane(group, place) == lane(others, other_place);
+                        if inquiry.budget.spend(1).is_err() {
+                            return Some(Reason::Budget);
+                        }
+                        if is_same_lane || !matches!(self.analysis.screen(store, other, depth), Screening::Compare { .. }) {
+                            continue;
+                        }
+                        let (Ok(src), Ok(dst)) = (self.analysis.footprint(store), self.analysis.footprint(other)) else { continue };
+                        let pair = Pair { src: &src, dst: &dst, counters: &counters };
+                        if let Ok(Some(mut meeting)) = pair.meeting(self.analysis.domains(), depth, true)
+                            && let Ok(Some(_)) = meeting.lowering.problem.solve(&mut inquiry.budget)
+                            && inquiry.conditions.iter().all(|condition| !matches!(condition, super::Condition::RowFits(..) | super::Condition::StrideNotZero(..)))
+                            && !function.accesses[other].partial
+                        {
+                            return Some(Reason::Merged(store));
+                        }
+                    }
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,156 @@
+//! Checks every pair of a loop's accesses for a dependence that the loop carries.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::conflict::Search;
+use super::{Condition, Conflict, Inquiry, Judge, Reason, Touch};
+use crate::budget::GaveUp;
+use crate::domain::footprint::Footprint;
+use crate::model::{AccessId, EffectKind, ValueId};
+use crate::pair::Screening;
+use crate::pair::answer::Doubt;
+
+/// We look at this many conflicts for the one with the shortest distance.
+const MOST_CONFLICTS: usize = 24;
+
+/// What is carried over from one pair to the next.
+#[derive(Default)]
+struct Progress {
+    conflicts: Vec<Conflict>,
+    asked: FxHashSet<(*const Footprint, *const Footprint)>,
+    /// Keeps the addresses in `asked` from being used again.
+    lagging: Vec<Rc<Footprint>>,
+    overlapping: FxHashSet<(ValueId, ValueId)>,
+    reducing: FxHashMap<AccessId, usize>,
+}
+
+impl Judge<'_, '_> {
+    pub(super) fn check_memory(&mut self, inquiry: &mut Inquiry) -> Option<Conflict> {
+        let mut progress = Progress { reducing: inquiry.reducing.iter().copied().collect(), ..Progress::default() };
+        if self.check_pairs(inquiry, &mut progress).is_err() {
+            inquiry.unknown.get_or_insert(Reason::Budget);
+        }
+        if progress.conflicts.is_empty() {
+            return None;
+        }
+        let copies = self.copies(inquiry.id);
+        let conflicts = progress.conflicts.into_iter().map(|conflict| self.in_source_iterations(conflict, &copies));
+        conflicts.min_by_key(Conflict::rank)
+    }
+
+    /// Pairs on one object come first: only they can prove a dependence.
+    fn check_pairs(&mut self, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), GaveUp> {
+        let function = self.analysis.function;
+        let mut by_roots: Vec<_> = inquiry.touches.iter().map(|&touch| (self.analysis.aliases.target(touch.access).roots, touch)).collect();
+        by_roots.sort_by_key(|entry| entry.0);
+        let mut groups: Vec<Vec<Touch>> = Vec::new();
+        for group in by_roots.chunk_by(|a, b| a.0 == b.0) {
+            let mut touches = group.iter().map(|entry| entry.1).collect_vec();
+            match self.analysis.aliases.roots(group[0].0).to_vec()[..] {
+                [slot] if self.lives_for_one_iteration(&touches) => inquiry.require(Condition::Private(slot)),
+                _ => {
+                    touches.sort_by_key(|touch| !function.accesses[touch.access].writes);
+                    groups.push(touches);
+                }
+            }
+        }
+        let writes = |touch: &&Touch| function.accesses[touch.access].writes;
+        for group in &groups {
+            for (index, &store) in group.iter().take_while(writes).enumerate() {
+                for &other in &group[index..] {
+                    self.check_pair(store, other, inquiry, progress)?;
+                    if progress.conflicts.len() == MOST_CONFLICTS {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        for (index, group) in groups.iter().enumerate() {
+            for &store in group.iter().take_while(writes) {
+                for (other_index, others) in groups.iter().enumerate().filter(|other| other.0 != index) {
+                    if inquiry.unknown.is_some() || !progress.conflicts.is_empty() {
+                        return Ok(());
+                    }
+                    for other in others.iter().filter(|other| other_index > index || !writes(other)) {
+                        self.check_pair(store, *other, inquiry, progress)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether every use of a stack slot comes after a lifetime marker in the same iteration.
+    fn lives_for_one_iteration(&mut self, touches: &[Touch]) -> bool {
+        let function = self.analysis.function;
+        let first = &function.effects[function.accesses[touches[0].access].effect];
+        let flow = &self.analysis.symbols().flow;
+        let is_marker = |touch: &Touch| function.effects[function.accesses[touch.access].effect].kind == EffectKind::Lifetime;
+        is_marker(&touches[0]) && touches.iter().all(|touch| is_marker(touch) || flow.dominates(first.block, function.block_of(touch.access)))
+    }
+
+    fn check_pair(&mut self, a: Touch, b: Touch, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), GaveUp> {
+        inquiry.budget.spend(1)?;
+        if progress.reducing.get(&a.access).is_some_and(|group| progress.reducing.get(&b.access) == Some(group)) {
+            return Ok(());
+        }
+        let outcome = match self.analysis.screen(a.access, b.access, inquiry.shared) {
+            Screening::Apart => return Ok(()),
+            Screening::MayOverlap => Err(Doubt::MayOverlap),
+            Screening::Compare { .. } => self.compare(a, b, inquiry, progress),
+        };
+        match outcome {
+            Ok(()) => {}
+            Err(Doubt::MayOverlap) if [a, b].iter().all(|touch| self.has_fixed_base(touch.access, inquiry.shared)) => {
+                let [left, right] = [a, b].map(|touch| self.analysis.aliases.target(touch.access).base);
+                if progress.overlapping.insert((left.min(right), left.max(right))) {
+                    inquiry.conditions.push(Condition::NoOverlap(a.access, b.access));
+                }
+            }
+            Err(Doubt::MayOverlap) => _ = inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, Doubt::BaseVaries)),
+            Err(doubt) => _ = inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, doubt)),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_fixed_base(&mut self, access: AccessId, shared: u32) -> bool {
+        let Some(address) = self.analysis.address(access) else { return false };
+        let atoms = &self.analysis.symbols().atoms;
+        atoms.summary(&atoms.pointer_part(&address)).depth <= shared
+    }
+
+    fn compare(&mut self, a: Touch, b: Touch, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), Doubt> {
+        if !self.analysis.may_meet(a.access, b.access, inquiry.shared)? {
+            return Ok(());
+        }
+        let mut footprint = |touch: Touch| match touch.lag {
+            0 => self.analysis.footprint(touch.access),
+            lag => {
+                let footprint = self.analysis.domains().footprint(touch.access, Some((inquiry.id, lag)));
+                footprint.map(Rc::new).inspect(|new| progress.lagging.push(new.clone())).ok_or(Doubt::Opaque)
+            }
+        };
+        let footprints = [footprint(a)?, footprint(b)?];
+        let function = self.analysis.function;
+        let is_partial = [a, b].iter().any(|touch| function.accesses[touch.access].partial);
+        let key = (Rc::as_ptr(&footprints[0]), Rc::as_ptr(&footprints[1]));
+        if progress.asked.contains(&key) {
+            return Ok(());
+        }
+        let counters = self.analysis.counters(Some(inquiry.id));
+        let share = self.analysis.steps / 4 + 1;
+        let mut search = Search { judge: self, accesses: [a.access, b.access], footprints: &footprints, counters: &counters };
+        match inquiry.budget.lend(share, |budget| search.run(budget))? {
+            Ok(conditions) => {
+                progress.asked.insert(key);
+                conditions.into_iter().for_each(|condition| inquiry.require(condition));
+            }
+            Err(_) if is_partial => return Err(Doubt::Partial),
+            Err(conflict) => progress.conflicts.push(*conflict),
+        }
+        Ok(())
+    }
+}

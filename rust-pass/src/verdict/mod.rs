@@ -1,0 +1,189 @@
+//! Says of a loop whether its iterations depend on one another.
+
+mod conditions;
+mod conflict;
+pub mod copies;
+mod memory;
+mod reductions;
+mod registers;
+
+use index_vec::{IndexVec, index_vec};
+use smallvec::SmallVec;
+
+pub use self::conflict::{Conflict, Instance};
+pub use self::reductions::{Fold, Holder, Reduction};
+use crate::budget::Budget;
+use crate::math::Linear;
+use crate::model::{AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, ValueId};
+use crate::pair::Analysis;
+use crate::pair::answer::Doubt;
+
+#[derive(Debug)]
+pub enum Verdict {
+    /// No iteration depends on another, but for the reductions and given the conditions.
+    Parallel { reductions: Vec<Reduction>, conditions: Vec<Condition> },
+    Carried(Carry),
+    Unknown(Reason),
+}
+
+#[derive(Debug)]
+pub enum Carry {
+    Memory(Box<Conflict>),
+    /// A header phi hands a value from each iteration to the next.
+    Register(ValueId),
+}
+
+/// Something that holds in ordinary use, and that could be tested before the loop.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    NoOverlap(AccessId, AccessId),
+    NoWrap(AccessId),
+    /// The part of the address below this stride, in bytes, spans no more than the stride.
+    RowFits(AccessId, Linear),
+    StrideNotZero(AccessId, Linear),
+    /// A stack slot that lives for one iteration.
+    Private(ValueId),
+    /// A phi holds what the last iteration loaded, which this one could load itself.
+    Reloaded(ValueId),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Reason {
+    Unoptimised,
+    Irreducible,
+    /// A call, or a volatile or atomic access.
+    Effect(EffectId),
+    EarlyExit(BlockId),
+    Pair(AccessId, AccessId, Doubt),
+    /// Iterations of the source loop became one, and touch the same memory there.
+    Merged(AccessId),
+    Budget,
+}
+
+/// An access as one iteration sees it. With a lag, the iteration gets from a register what an
+/// earlier one loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Touch {
+    access: AccessId,
+    lag: u32,
+}
+
+/// What has been found about one loop so far.
+struct Inquiry {
+    id: LoopId,
+    /// How many loops are around it.
+    shared: u32,
+    budget: Budget,
+    /// Those that remain to be checked against each other, in program order.
+    touches: Vec<Touch>,
+    /// Accesses that are part of a reduction, each with a number that its fellows share.
+    reducing: Vec<(AccessId, usize)>,
+    reductions: Vec<Reduction>,
+    conditions: Vec<Condition>,
+    unknown: Option<Reason>,
+}
+
+impl Inquiry {
+    fn require(&mut self, condition: Condition) {
+        if !self.conditions.contains(&condition) {
+            self.conditions.push(condition);
+        }
+    }
+}
+
+/// Gives verdicts. The model must hold every instruction of the loops.
+pub struct Judge<'a, 'f> {
+    pub analysis: &'a mut Analysis<'f>,
+    pub source: &'a dyn Source,
+    users: IndexVec<ValueId, SmallVec<[ValueId; 4]>>,
+    /// The phis of each loop's header.
+    pub phis: IndexVec<LoopId, Vec<ValueId>>,
+}
+
+impl<'a, 'f> Judge<'a, 'f> {
+    pub fn new(analysis: &'a mut Analysis<'f>, source: &'a dyn Source) -> Self {
+        let function = analysis.function;
+        let mut users = index_vec![SmallVec::new(); function.values.len()];
+        let mut phis = index_vec![Vec::new(); function.loops.len()];
+        for (id, value) in function.values.iter_enumerated() {
+            for &operand in &value.operands {
+                if users[operand].last() != Some(&id) {
+                    users[operand].push(id);
+                }
+            }
+            if let (Op::Phi(_), Some(owner)) = (&value.op, value.block.and_then(|block| function.headed_by(block))) {
+                phis[owner].push(id);
+            }
+        }
+        Self { analysis, source, users, phis }
+    }
+
+    /// With `has_scalar_copy`, another copy of the loop speaks for its registers.
+    pub fn verdict(&mut self, id: LoopId, has_scalar_copy: bool) -> Verdict {
+        let function = self.analysis.function;
+        let shape = self.analysis.symbols().flow.loops[id].clone();
+        if !function.optimised || shape.exits.iter().any(|edge| self.tests_a_stack_slot(edge.0, &shape.blocks)) {
+            return Verdict::Unknown(Reason::Unoptimised);
+        }
+        if shape.irreducible {
+            return Verdict::Unknown(Reason::Irreducible);
+        }
+        let effects = || shape.blocks.iter().flat_map(|&block| function.effects_in(block));
+        let accesses = effects().flat_map(|effect| function.effects[effect].accesses());
+        let mut inquiry = Inquiry {
+            id,
+            shared: function.loops[id].depth - 1,
+            budget: Budget::new(self.analysis.steps),
+            touches: accesses.map(|access| Touch { access, lag: 0 }).collect(),
+            reducing: Vec::new(),
+            reductions: Vec::new(),
+            conditions: Vec::new(),
+            unknown: None,
+        };
+        if inquiry.budget.spend(1 + inquiry.touches.len()).is_err() {
+            return Verdict::Unknown(Reason::Budget);
+        }
+        let stores = inquiry.touches.iter().any(|touch| function.accesses[touch.access].writes);
+        let is_barrier = |&effect: &EffectId| match function.effects[effect].kind {
+            EffectKind::Call { reads: true, .. } if stores => true,
+            _ => function.effects[effect].may_stall(),
+        };
+        let early_exit = self.analysis.symbols().iterations(id).early_exit;
+        inquiry.unknown = effects().find(is_barrier).map(Reason::Effect).or(early_exit.map(Reason::EarlyExit));
+
+        let through_register = self.check_registers(&mut inquiry).filter(|_| !has_scalar_copy);
+        if has_scalar_copy {
+            inquiry.reductions.clear();
+            inquiry.conditions.clear();
+        }
+        if let Some(carry) = through_register {
+            return Verdict::Carried(carry);
+        }
+        self.find_memory_reductions(&mut inquiry);
+        if let Some(conflict) = self.check_memory(&mut inquiry) {
+            return Verdict::Carried(Carry::Memory(Box::new(conflict)));
+        }
+        match inquiry.unknown.or_else(|| self.merged_iterations(&mut inquiry)) {
+            Some(reason) => Verdict::Unknown(reason),
+            None => Verdict::Parallel { reductions: inquiry.reductions, conditions: inquiry.conditions },
+        }
+    }
+
+    /// Whether a loop has no phi and its exit test loads a local variable, as before `mem2reg`.
+    fn tests_a_stack_slot(&self, block: BlockId, blocks: &[BlockId]) -> bool {
+        let function = self.analysis.function;
+        let Exit::Branch(test) = function.blocks[block].exit else { return false };
+        let loads_slot = |&operand: &ValueId| {
+            matches!(function.values[operand].op, Op::Load(access)
+                if matches!(function.values[function.accesses[access].address].op, Op::Input(Origin::Local)))
+        };
+        let has_call = |&block: &BlockId| function.effects_in(block).any(|id| function.effects[id].may_stall());
+        function.blocks[block].owner.is_some_and(|id| self.phis[id].is_empty())
+            && function.values[test].operands.iter().any(loads_slot)
+            && !blocks.iter().any(has_call)
+    }
+
+    fn users_in(&self, value: ValueId, id: LoopId) -> impl Iterator<Item = ValueId> + '_ {
+        self.users[value].iter().copied().filter(move |&user| self.analysis.function.is_defined_in(user, id))
+    }
+}
