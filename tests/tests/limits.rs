@@ -11,7 +11,7 @@ fn verdicts(nest: HugeNest, passes: &str) -> Result<Vec<String>> {
     let llvm = Toolchain::from_env()?;
     let report = without_faults(llvm.opt(passes).arg(nest.bitcode(&llvm)?))?;
     let verdict_at = |line| {
-        let pattern = format!(r"\.c:{line}:\d+: ((parallel|carried:|unknown:).*)");
+        let pattern = format!(r"\.c:{line}:\d+: loop in 'nest': ((parallel|carried:|unknown:).*)");
         let found = Regex::new(&pattern)?.captures(&report);
         let found = found.with_context(|| format!("no verdict for line {line} in:\n{report}"))?;
         Ok(found[1].to_owned())
