@@ -7,7 +7,7 @@ use index_vec::{IndexVec, define_index_type, index_vec};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{AccessId, Function, Host, Op, Origin, ScopeId, Tags, Type, TypeTag, ValueId};
+use crate::model::{AccessId, Function, Host, Op, Origin, ScopeId, Tags, TypeTag, ValueId};
 
 /// A pointer that is merged from more values than this is its own root.
 const MOST_VISITS: usize = 24;
@@ -68,23 +68,13 @@ impl<'f> Aliases<'f> {
         if let Some(known) = self.targets[access] {
             return known;
         }
-        let base = self.base(self.function.accesses[access].address);
+        let base = self.function.base_of(self.function.accesses[access].address);
         let roots = self.roots_of_base.get(&base).copied().unwrap_or_else(|| self.find_roots(base));
         *self.targets[access].insert(Target { base, roots })
     }
 
     pub fn roots(&self, id: RootsId) -> &[ValueId] {
         &self.sets[id].roots
-    }
-
-    fn base(&self, mut pointer: ValueId) -> ValueId {
-        let values = &self.function.values;
-        while let Op::Offset { .. } | Op::Copy = values[pointer].op
-            && let Type::Pointer(_) = values[values[pointer].operands[0]].ty
-        {
-            pointer = values[pointer].operands[0];
-        }
-        pointer
     }
 
     fn find_roots(&mut self, base: ValueId) -> RootsId {
@@ -101,7 +91,7 @@ impl<'f> Aliases<'f> {
                     continue;
                 }
             };
-            for source in sources.into_iter().map(|source| self.base(source)) {
+            for source in sources.into_iter().map(|source| self.function.base_of(source)) {
                 if seen.len() <= MOST_VISITS && !seen.contains(&source) {
                     seen.push(source);
                 }

@@ -2,7 +2,7 @@
 
 use super::ranges::Ranges;
 use super::walk::{Walk, modest};
-use super::{Domain, Domains, FactList, Role, related};
+use super::{Domain, Domains, FactList, related};
 use crate::math::Linear;
 use crate::model::{AccessId, LoopId, Size};
 use crate::symbolic::UNSIGNED;
@@ -29,9 +29,14 @@ pub struct Footprint {
 impl Footprint {
     /// Whether two wrapping addresses differ by what their expressions do, in given iterations.
     pub fn walks_with(&self, other: &Self, shared: u32, atoms: &Atoms) -> bool {
-        let (Some(own), Some(other)) = (&self.wraps, &other.wraps) else { return false };
-        own.depth.max(other.depth) <= shared
-            && self.ranges.of(atoms, &(&own.origin - &other.origin)).magnitude() <= modest(self.width)
+        match (&self.wraps, &other.wraps) {
+            (Some(own), Some(theirs)) => {
+                own.depth.max(theirs.depth) <= shared && self.ranges.of(atoms, &(&own.origin - &theirs.origin)).magnitude() <= modest(self.width)
+            }
+            (Some(own), None) => own.starts_near_its_pointer(atoms, &self.ranges, self.width),
+            (None, Some(_)) => other.walks_with(self, shared, atoms),
+            (None, None) => true,
+        }
     }
 }
 
@@ -54,7 +59,8 @@ impl Domains<'_> {
         let domain = self.of(block);
         let size = self.settle(&domain, &size);
         let address = self.settle(&domain, &address);
-        let (address, wraps) = self.unwrapped(&domain, id, address, width);
+        let mut ranges = domain.ranges.clone();
+        let (address, wraps) = self.unwrapped(&domain, &mut ranges, id, address, width);
 
         let owner = function.blocks[block].owner;
         let mut mask = self.symbols.atoms.summary(&address).join(self.symbols.atoms.summary(&size)).mask;
@@ -63,22 +69,21 @@ impl Domains<'_> {
             mask |= self.symbols.atoms[counter].summary.mask;
         }
         let (facts, mask, precision) = self.facts_about(&domain, mask);
-        let ranges = domain.ranges.only(|var| self.symbols.atoms[var].summary.mask & mask != 0);
+        let ranges = ranges.only(|var| self.symbols.atoms[var].summary.mask & mask != 0);
         Some(Footprint { owner, address, size, wraps, width, facts, ranges, precision })
     }
 
     /// Takes out the terms that are multiples of the address space, where that helps.
-    fn unwrapped(&mut self, domain: &Domain, access: AccessId, address: Linear, width: u32) -> (Linear, Option<Walk>) {
+    fn unwrapped(&mut self, domain: &Domain, ranges: &mut Ranges, access: AccessId, address: Linear, width: u32) -> (Linear, Option<Walk>) {
         let wraps = address.only(|_, factor| factor.trailing_zeros() >= width);
         if wraps.is_zero() {
             return (address, None);
         }
         let wraps = self.symbols.atoms.summary(&wraps);
         let short = reduced(address.clone(), width);
-        let walk = self.walk(domain, access, &short);
-        let atoms = &self.symbols.atoms;
-        let offset = &walk.origin - &atoms.pointer_part(&walk.origin);
-        if !wraps.has(Traits::POINTER) && domain.ranges.of(atoms, &offset).magnitude() <= modest(width) {
+        let walk = self.walk(domain, ranges, access, &short);
+        // With every offset `inbounds`, the pointer itself is in the object too.
+        if !wraps.has(Traits::POINTER) && walk.starts_near_its_pointer(&self.symbols.atoms, ranges, width) {
             (short, None)
         } else if wraps.has(Traits::POINTER | Traits::PRODUCT) || walk.depth == 0 {
             (short, Some(walk))
@@ -101,7 +106,7 @@ impl Domains<'_> {
                 mask |= fact.summary.mask;
                 kept.push(id);
             }
-            if fact.role == Role::Guard && fact.summary.data_depth > 0 {
+            if fact.is_guard() && fact.summary.data_depth > 0 {
                 let level = &mut precision[fact.summary.data_depth as usize - 1];
                 *level = Precision::without(fact.summary).max(*level);
             }

@@ -33,9 +33,15 @@ pub struct Fact {
     pub role: Role,
 }
 
+impl Fact {
+    pub fn is_guard(&self) -> bool {
+        matches!(self.role, Role::Guard { .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    Guard,
+    Guard { tested_in: BlockId },
     /// It says which iterations exist. Passing the test in the given block makes it redundant.
     Bound { implied_after: Option<BlockId> },
 }
@@ -94,7 +100,7 @@ impl<'f> Domains<'f> {
         let guard = self.symbols.guard(block);
         if guard != Formula::TRUE {
             let domain = Rc::make_mut(domain);
-            self.add(domain, &guard, depth, Role::Guard);
+            self.add(domain, &guard, depth, Role::Guard { tested_in: dominator });
             let implied = Role::Bound { implied_after: Some(dominator) };
             if self.symbols.flow.predecessors[block][..] == [dominator] {
                 domain.facts.retain(|&mut id| self.facts[id].role != implied);
@@ -118,7 +124,7 @@ impl<'f> Domains<'f> {
             }
             let within = Formula::at_most(&Linear::term(counter, limit.step), &room);
             if slips == Formula::FALSE {
-                sure_end = Some((room, limit.step)).filter(|_| iterations.runs_to_end && iterations.limits.len() == 1);
+                sure_end = Some((room, limit.step)).filter(|_| iterations.sure_limit().is_some());
             } else if limit.ends_later {
                 precision = Precision::Loose;
             }
@@ -130,7 +136,7 @@ impl<'f> Domains<'f> {
             self.add(domain, fact, depth, role);
         }
         if let Some(most) = self.most_steps(domain, id) {
-            if let Some((room, step)) = sure_end.filter(|_| precision == Precision::Exact && iterations.facts.is_empty())
+            if let Some((room, step)) = sure_end
                 && let Some(most_room) = (most + 1).checked_mul(step)
             {
                 self.add_settled(domain, Formula::at_most(&room, &most_room.into()), depth, role);
@@ -152,7 +158,7 @@ impl<'f> Domains<'f> {
         for formula in domain.ranges.simplify(atoms, formula).conjuncts() {
             domain.ranges.learn(atoms, formula);
             if domain.facts.len() == MOST_FACTS {
-                let oldest = domain.facts.iter().position(|&id| self.facts[id].role == Role::Guard);
+                let oldest = domain.facts.iter().position(|&id| self.facts[id].is_guard());
                 let forgotten = domain.facts.remove(oldest.unwrap_or(0));
                 domain.forgotten = domain.forgotten.max(self.facts[forgotten].depth);
             }

@@ -3,16 +3,19 @@
 //! Every access lies inside the object that its pointer is based on. An address that moves by a
 //! modest step in each iteration therefore cannot wrap: it would have left the object long before.
 
-use super::{Domain, Domains, Role};
-use crate::math::{Formula, Linear, Var};
+use super::ranges::Ranges;
+use super::{Domain, Domains, Fact, Role};
+use crate::math::{Formula, Interval, Linear, Var};
 use crate::model::{AccessId, LoopId, Op, Size};
 use crate::symbolic::Reading;
-use crate::symbolic::atoms::{Kind, reduced};
+use crate::symbolic::atoms::{Atoms, Kind, reduced};
 
 /// How many of its first iterations a guard may keep an access out of.
 const MOST_SKIPPED: i128 = 2;
+/// How many rows a step may cross and still be compared with one.
+const MOST_ROWS: i128 = 4;
 
-/// No object is larger. LLVM allows half the address space, and no machine has over 57 bits.
+/// No object is larger. LLVM allows half the address space, and no machine gives a process more.
 pub fn largest_object(width: u32) -> i128 {
     1 << (width - 1).min(56)
 }
@@ -29,13 +32,22 @@ pub struct Walk {
     pub origin: Linear,
 }
 
+impl Walk {
+    pub fn starts_near_its_pointer(&self, atoms: &Atoms, ranges: &Ranges, width: u32) -> bool {
+        let pointer = atoms.pointer_part(&self.origin);
+        !pointer.is_zero() && ranges.of(atoms, &(&self.origin - &pointer)).magnitude() <= modest(width)
+    }
+}
+
 impl Domains<'_> {
+    /// The width of an access's address, if it is sure to touch the object behind its pointer.
     fn stays_in_one_object(&self, id: AccessId) -> Option<u32> {
-        let access = &self.symbols.function.accesses[id];
-        let address = &self.symbols.function.values[access.address];
-        let width = address.ty.width()?;
+        let function = self.symbols.function;
+        let access = &function.accesses[id];
+        let width = function.values[access.address].ty.width()?;
         // On a small machine, a pointer made from an integer can run through all of memory.
-        let is_confined = width == 64 || matches!(address.op, Op::Offset { in_bounds: true, .. } | Op::Phi(_)) && width == 32;
+        let is_from_integer = || matches!(function.values[function.base_of(access.address)].op, Op::Other | Op::Constant(_));
+        let is_confined = width == 64 || (width >= 32 && !is_from_integer());
         (is_confined && !access.partial && matches!(access.size, Size::Bytes(1..))).then_some(width)
     }
 
@@ -64,23 +76,29 @@ impl Domains<'_> {
     }
 
     /// Follows an address back along its loops, from the inside, for as long as each step is exact.
-    pub(super) fn walk(&mut self, domain: &Domain, access: AccessId, address: &Linear) -> Walk {
+    /// What that shows about the sizes of the loops goes into `ranges`.
+    pub(super) fn walk(&mut self, domain: &Domain, ranges: &mut Ranges, access: AccessId, address: &Linear) -> Walk {
         let function = self.symbols.function;
         let owner = function.blocks[function.block_of(access)].owner;
         let mut walk = Walk { depth: function.depth(owner), origin: address.clone() };
         let Some(width) = self.stays_in_one_object(access) else { return walk };
-        // What the last loop is known to have covered.
-        let mut covered = Linear::default();
+        let mut legs: Vec<Leg> = Vec::new();
         for id in function.outwards(owner) {
             let counter = self.symbols.counter(id);
-            let Some((origin, step)) = self.symbols.atoms.as_line(&walk.origin, counter) else { break };
-            let is_modest = |step: &Linear| domain.ranges.of(&self.symbols.atoms, step).magnitude() <= modest(width);
-            let is_small = is_modest(&step) || (width == 64 && is_modest(&(&step - &covered)));
-            if !is_small || !self.ran_in_earlier_iterations(domain, counter) {
-                break;
+            let line = self.symbols.atoms.as_line(legs.last().map_or(address, |leg| &leg.origin), counter);
+            let Some((origin, step)) = line.filter(|_| self.ran_in_earlier_iterations(domain, counter)) else { break };
+            legs.push(Leg { span: self.span(domain, id, &step), origin, step, longest_step: None });
+        }
+        // A loop whose step is exact spans less than an object, which may bound another's step.
+        let atoms = &self.symbols.atoms;
+        while let Some((index, longest)) = (0..legs.len()).find_map(|index| Some((index, legs[index].newly_bounded(&legs, atoms, ranges, width)?))) {
+            legs[index].longest_step = Some(longest);
+            if let Some((span, most)) = legs[index].bounded_span(width) {
+                Formula::within(span, Interval::new(-most, most)).conjuncts().iter().for_each(|fact| ranges.learn(atoms, fact));
             }
-            covered = self.covered(domain, id, &step).unwrap_or_default();
-            walk = Walk { depth: walk.depth - 1, origin };
+        }
+        for leg in legs.into_iter().take_while(|leg| leg.longest_step.is_some()) {
+            walk = Walk { depth: walk.depth - 1, origin: leg.origin };
         }
         walk
     }
@@ -90,7 +108,7 @@ impl Domains<'_> {
         let atoms = &self.symbols.atoms;
         let depth = atoms[counter].summary.depth;
         let facts = domain.facts.iter().map(|&id| &self.facts[id]);
-        let mut guards = facts.filter(|fact| fact.role == Role::Guard && fact.summary.depth >= depth);
+        let mut guards = facts.filter(|fact| fact.is_guard() && fact.summary.depth >= depth);
         domain.forgotten < depth
             && guards.all(|guard| {
                 let Formula::NonNegative(margin) = &guard.formula else { return false };
@@ -102,16 +120,56 @@ impl Domains<'_> {
             })
     }
 
-    /// The bytes that an access spans in a loop that is sure to run it in every iteration.
-    fn covered(&mut self, domain: &Domain, id: LoopId, step: &Linear) -> Option<Linear> {
+    /// In a loop that is sure to run an access each time: what it spans times some number, and that number.
+    fn span(&mut self, domain: &Domain, id: LoopId, step: &Linear) -> Option<(Linear, i128)> {
         let depth = self.symbols.function.loops[id].depth;
         let iterations = self.symbols.iterations(id);
-        let mut guards = domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.role == Role::Guard);
-        if !iterations.runs_to_end || guards.any(|guard| guard.summary.depth >= depth) {
-            return None;
-        }
-        let last = iterations.last(&mut self.symbols.atoms)?;
-        let last = self.settle(domain, &last);
-        self.symbols.atoms.multiply(step, &last)
+        let mut guards = domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.is_guard());
+        // Passing the loop's own test is no obstacle: it fails only in the last iteration.
+        let exit = self.symbols.flow.loops[id].exits.first()?.0;
+        let is_obstacle = |guard: &Fact| guard.summary.depth >= depth && guard.role != (Role::Guard { tested_in: exit }) && !self.passes_at_first(guard, depth);
+        let limit = iterations.sure_limit().filter(|limit| limit.step <= 64 && !guards.any(is_obstacle))?;
+        let slips = self.settle_formula(domain, &limit.slips);
+        self.rules_out(domain, &slips).then_some(())?;
+        let room = self.settle(domain, &limit.room);
+        Some((self.symbols.atoms.multiply(step, &room)?, limit.step))
+    }
+
+    /// Whether a guard only shrinks with counters deeper than `depth`, so that it holds when they are 0.
+    fn passes_at_first(&self, guard: &Fact, depth: u32) -> bool {
+        let atoms = &self.symbols.atoms;
+        let Formula::NonNegative(margin) = &guard.formula else { return false };
+        margin.terms().iter().all(|&(var, factor)| match atoms[var].summary.depth {
+            own if own > depth => factor < 0 && matches!(atoms[var].kind, Kind::Counter(_)),
+            own => own < depth,
+        })
+    }
+}
+
+/// How an address moves along one loop, with the counters of inner loops at 0.
+struct Leg {
+    origin: Linear,
+    step: Linear,
+    span: Option<(Linear, i128)>,
+    /// Present once the step is known to be too short to wrap.
+    longest_step: Option<i128>,
+}
+
+impl Leg {
+    /// The last two steps may lead to no access, so they do not have to fit in the object.
+    fn bounded_span(&self, width: u32) -> Option<(&Linear, i128)> {
+        let (span, times) = self.span.as_ref()?;
+        Some((span, times * (largest_object(width) + 2 * self.longest_step?)))
+    }
+
+    /// A first bound on the step: its own range, or a few times what another loop spans.
+    fn newly_bounded(&self, legs: &[Leg], atoms: &Atoms, ranges: &Ranges, width: u32) -> Option<i128> {
+        let spans = legs.iter().filter_map(|leg| leg.bounded_span(width));
+        let by_spans = itertools::iproduct!(spans, -MOST_ROWS..=MOST_ROWS).filter_map(|((span, most), times)| {
+            let rest = &self.step - &span.scaled(times)?;
+            Some(ranges.of(atoms, &rest).magnitude().saturating_add(times.abs() * most))
+        });
+        let own = std::iter::once_with(|| ranges.of(atoms, &self.step).magnitude());
+        self.longest_step.is_none().then(|| own.chain(by_spans).find(|&bound| bound <= 4 * modest(width)))?
     }
 }

@@ -124,6 +124,16 @@ impl Function {
         self.values[value].block.is_some_and(|block| self.contains(id, block))
     }
 
+    /// A pointer without its offsets.
+    pub fn base_of(&self, mut pointer: ValueId) -> ValueId {
+        while let Op::Offset { .. } | Op::Copy = self.values[pointer].op
+            && let Type::Pointer(_) = self.values[self.values[pointer].operands[0]].ty
+        {
+            pointer = self.values[pointer].operands[0];
+        }
+        pointer
+    }
+
     /// Each value of a phi with the block that it comes from.
     pub fn incoming(&self, phi: ValueId) -> impl Iterator<Item = (BlockId, ValueId)> + Clone + '_ {
         let value = &self.values[phi];

@@ -81,15 +81,18 @@ impl Symbols<'_> {
             Order::Signed => flags.contains(Flags::NO_SIGNED_WRAP),
             Order::Unsigned => flags.contains(Flags::NO_UNSIGNED_WRAP),
         };
-        if promised(order) {
-            operation(self, reading)
+        let exact = if promised(order) {
+            operation(self, reading).filter(Linear::is_modest)
         } else if promised(other(order)) {
             let number = self.number_at_definition(id, Reading::Exact(other(order)));
             self.read_as(number, id, other(order), reading)
         } else {
+            None
+        };
+        exact.or_else(|| {
             let number = self.number_at_definition(id, Reading::Modular);
             self.atoms.wrap(number, self.width(id), order)
-        }
+        })
     }
 
     fn operands(&mut self, id: ValueId, reading: Reading) -> Option<(Linear, Linear)> {

@@ -289,6 +289,9 @@ impl Atoms {
 
     /// Reads the bits of a `width`-bit integer in the other order.
     pub fn reinterpret(&mut self, mut value: Linear, width: u32, from: Order) -> Option<Linear> {
+        if value.terms().iter().any(|term| term.1.trailing_zeros() >= width) {
+            return self.wrap(value, width, super::other(from));
+        }
         let (flips, change) = match from {
             Order::Signed => (Formula::negative(value.clone()), 1 << width),
             Order::Unsigned => (Formula::non_negative(value.clone() - (1 << (width - 1))), -1 << width),

@@ -51,7 +51,7 @@ pub struct Iterations {
     pub facts: Vec<Formula>,
     pub precision: Precision,
     /// Once entered, the loop runs until its one exit test ends it.
-    pub runs_to_end: bool,
+    runs_to_end: bool,
     /// An exit whose iteration cannot be known when the loop starts.
     pub early_exit: Option<BlockId>,
 }
@@ -76,6 +76,12 @@ impl Iterations {
             });
         }
         last
+    }
+
+    /// The limit that the loop is sure to reach once it is entered, unless its counter slips.
+    pub fn sure_limit(&self) -> Option<&Limit> {
+        let is_alone = self.limits.len() == 1 && self.facts.is_empty() && self.precision == Precision::Exact;
+        self.limits.first().filter(|_| self.runs_to_end && is_alone)
     }
 
     fn is_finite(&self) -> bool {

@@ -17,19 +17,21 @@ impl Symbols<'_> {
             return None;
         }
         let Some(owner) = self.function.headed_by(block) else {
-            return self.merge(id, block, reading);
+            return self.merge_edges(id, block, reading, |_| true);
         };
         let Reading::Exact(order) = reading else {
-            return self.recurrence(id, owner, reading);
+            return self.recurrence(id, owner, reading, false);
         };
         let modular = self.number_at_definition(id, Reading::Modular);
         if self.atoms.summary(&modular).data_depth == self.own_depth(id) {
             return None;
         }
-        if let Some(exact) = self.recurrence(id, owner, reading) {
+        let counter = self.counter(owner);
+        let is_line = self.atoms.as_line(&modular, counter).is_some();
+        if let Some(exact) = self.recurrence(id, owner, reading, is_line) {
             return Some(exact);
         }
-        match self.recurrence(id, owner, Reading::Exact(other(order))) {
+        match self.recurrence(id, owner, Reading::Exact(other(order)), is_line) {
             Some(exact) => self.read_as(exact, id, other(order), reading),
             None => self.atoms.wrap(modular, self.width(id), order),
         }
@@ -67,12 +69,8 @@ impl Symbols<'_> {
         Some(merged)
     }
 
-    fn merge(&mut self, id: ValueId, block: BlockId, reading: Reading) -> Option<Linear> {
-        self.merge_edges(id, block, reading, |_| true)
-    }
-
     /// Evaluates the next iteration's value in terms of a placeholder for this one's.
-    fn recurrence(&mut self, id: ValueId, owner: LoopId, reading: Reading) -> Option<Linear> {
+    fn recurrence(&mut self, id: ValueId, owner: LoopId, reading: Reading, only_lines: bool) -> Option<Linear> {
         let (function, header) = (self.function, self.place(id));
         let order = if let Reading::Exact(order) = reading { order } else { self.likely_order(id) };
         let depth = function.loops[owner].depth;
@@ -89,7 +87,7 @@ impl Symbols<'_> {
         let is_induction = self.atoms.summary(&step).depth < depth;
         let lags = self.atoms.summary(&next).data_depth < depth;
         let ring = (!is_induction && !lags).then(|| self.ring(&next, current));
-        if ring == Some(None) {
+        if ring == Some(None) || (only_lines && !is_induction) {
             return None;
         }
         let start = self.merge_edges(id, header, reading, |from| !function.contains(owner, from))?;
