@@ -14,7 +14,7 @@ use self::ranges::Ranges;
 use crate::math::{Formula, Linear};
 use crate::model::{BlockId, LoopId};
 use crate::symbolic::Symbols;
-use crate::symbolic::atoms::Summary;
+use crate::symbolic::atoms::{Summary, Traits};
 use crate::symbolic::exits::Precision;
 
 /// Past this many, the oldest test is forgotten.
@@ -148,6 +148,12 @@ impl<'f> Domains<'f> {
 
     fn add(&mut self, domain: &mut Domain, formula: &Formula, depth: u32, role: Role) {
         for part in formula.conjuncts() {
+            // Intricate tests on data cost the solver much, and seldom say where an access is.
+            let summary = self.symbols.atoms.formula_summary(part);
+            if summary.has(Traits::DATA) && summary.is_intricate() && role != (Role::Bound { implied_after: None }) {
+                domain.forgotten = domain.forgotten.max(depth);
+                continue;
+            }
             let settled = self.settle_formula(domain, part);
             self.add_settled(domain, settled, depth, role);
         }

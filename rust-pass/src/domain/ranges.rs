@@ -59,6 +59,10 @@ impl Ranges {
                     self.0.remove(0);
                 }
                 self.0.push((var, new));
+                // A bound on a maximum from above, or on a minimum from below, holds of both arms.
+                if let Some((is_maximum, arms)) = atoms[var].kind.as_extremum() && is_maximum == (factor < 0) {
+                    arms.into_iter().for_each(|arm| self.learn_non_negative(atoms, &(if is_maximum { -arm.clone() } else { arm.clone() } + bound)));
+                }
             }
         }
     }

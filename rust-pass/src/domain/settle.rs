@@ -66,12 +66,12 @@ impl Rewriter for Context<'_> {
             }
             Kind::Choice { when, then, otherwise, is_wrap } => {
                 // Where the arms are equal either will do, as in `max(n, 1)` given `n >= 1`.
-                let gap = then - otherwise;
-                let is_tie = |edge: &Linear| gap == *edge || gap == -edge.clone();
-                let (first, second) = match when {
-                    Formula::NonNegative(e) if is_tie(e) => (Formula::positive(e.clone()), when.negated()),
-                    Formula::NonNegative(e) if is_tie(&(e.clone() + 1)) => (when.clone(), Formula::negative(e.clone() + 1)),
-                    _ => (when.clone(), when.negated()),
+                let (first, second) = match atoms[var].kind.as_extremum() {
+                    Some((is_maximum, _)) => {
+                        let lead = if is_maximum { then - otherwise } else { otherwise - then };
+                        (Formula::positive(lead.clone()), Formula::negative(lead))
+                    }
+                    None => (when.clone(), when.negated()),
                 };
                 let mut cases = [(second, then), (first, otherwise)];
                 if *is_wrap {

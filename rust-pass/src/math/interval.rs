@@ -71,6 +71,11 @@ impl Interval {
         if factor < 0 { Self::new(b, a) } else { Self::new(a, b) }
     }
 
+    /// The integers whose multiples of a positive divisor are in the range.
+    pub fn exact_quotients(self, divisor: i128) -> Self {
+        Self::new(-self.scale(-1).floor_div(divisor).hi, self.floor_div(divisor).hi)
+    }
+
     /// The quotients, rounded down, by a positive divisor.
     pub fn floor_div(self, divisor: i128) -> Self {
         Self::new(

@@ -4,11 +4,13 @@
 //! of its iterations that the next loop carries, and so on. Each point that the solver names shows
 //! a direction at every level, so we ask again only about what has not been seen.
 
+use smallvec::SmallVec;
+
 use super::answer::{Directions, Doubt, Level, Vector};
 use super::meeting::{Meeting, Pair};
 use crate::budget::{Budget, GaveUp};
 use crate::domain::Domains;
-use crate::math::{Formula, Interval, Linear};
+use crate::math::{Interval, Var};
 use crate::solver::Problem;
 
 /// How two footprints meet. The vector leaves out meetings within one iteration.
@@ -26,77 +28,96 @@ const SIGNS: [(Directions, Interval); 3] = [
     (Directions::SAME, Interval::point(0)),
 ];
 
-/// Considers only instances that share fewer than `apart_within` outer iterations.
-pub fn find(domains: &Domains, pair: Pair, apart_within: u32, budget: &mut Budget) -> Meetings {
-    let depth = pair.counters.len() as u32;
-    let mut found = Meetings { carried: Vector::empty(depth), doubt: None, within_iteration: None };
-    let is_symmetric = std::ptr::eq(pair.src, pair.dst);
-    let signs = &SIGNS[..if is_symmetric { 1 } else { 2 }];
-    for shared in 0..depth.min(apart_within) {
-        let mut meeting = match pair.meeting(domains, shared, false) {
-            // What cannot meet at all does not meet in fewer iterations either.
-            Ok(None) => return found.mirrored_if(is_symmetric),
-            Ok(Some(meeting)) => Ok(meeting),
-            Err(doubt) => Err(doubt),
-        };
-        for &(direction, sign) in signs {
-            let outcome = match &mut meeting {
-                Ok(meeting) => explore(meeting, sign, &mut found.carried, budget),
-                Err(doubt) => Err(*doubt),
-            };
-            let doubt = outcome.unwrap_or_else(|doubt| {
-                let outer = std::iter::repeat_n(Level::at(0), shared as usize);
-                let inner = std::iter::repeat(Level::towards(Directions::all()));
-                found.carried.include(outer.chain([Level::towards(direction)]).chain(inner));
-                Some(doubt)
-            });
-            found.doubt = found.doubt.or(doubt);
+/// A meeting, cut down to its distances.
+struct Distances {
+    problem: Problem,
+    /// For the loops from `shared` on.
+    vars: SmallVec<[Var; 4]>,
+    shared: u32,
+    doubt: Option<Doubt>,
+}
+
+impl Distances {
+    fn new(meeting: Meeting, shared: u32, budget: &mut Budget) -> Self {
+        let mut problem = meeting.lowering.problem;
+        let vars: SmallVec<_> = meeting.distances.iter().map(|distance| problem.name(distance)).collect();
+        if !vars.is_empty() {
+            problem.project(&vars, budget);
         }
+        Self { problem, vars, shared, doubt: meeting.doubt }
     }
-    if depth < apart_within {
-        found.within_iteration = match pair.meeting(domains, depth, false) {
-            Ok(None) => None,
-            Ok(Some(mut meeting)) => match meeting.lowering.problem.solve(budget) {
-                Ok(point) => point.map(|_| meeting.doubt),
-                Err(why) => Some(Some(Doubt::Solver(why))),
-            },
-            Err(doubt) => Some(Some(doubt)),
-        };
-    }
-    found.mirrored_if(is_symmetric)
 }
 
 impl Meetings {
-    fn mirrored_if(mut self, is_symmetric: bool) -> Self {
-        if is_symmetric {
-            self.carried.levels.iter_mut().for_each(|level| level.include(level.reversed()));
-        }
-        self
+    pub fn none(depth: u32) -> Self {
+        Self { carried: Vector::empty(depth), doubt: None, within_iteration: None }
+    }
+
+    /// Allows for anything that the loop below the `shared` ones could carry in these directions.
+    pub fn cover(&mut self, shared: u32, directions: Directions, doubt: Doubt) {
+        let outer = std::iter::repeat_n(Level::at(0), shared as usize);
+        let inner = std::iter::repeat(Level::towards(Directions::all()));
+        self.carried.include(outer.chain([Level::towards(directions)]).chain(inner));
+        self.doubt.get_or_insert(doubt);
     }
 }
 
-/// Adds the meetings whose first distance has the given sign. Returns any doubt about them.
-fn explore(meeting: &mut Meeting, sign: Interval, vector: &mut Vector, budget: &mut Budget) -> Result<Option<Doubt>, Doubt> {
-    let distances = &meeting.distances;
-    let shared = vector.levels.len() - distances.len();
-    let mut doubt = meeting.doubt;
+/// Considers only instances that share fewer than `apart_within` outer iterations.
+pub fn find(domains: &Domains, pair: Pair, apart_within: u32, budget: &mut Budget) -> Meetings {
+    let depth = pair.counters.len() as u32;
+    let mut found = Meetings::none(depth);
+    let is_symmetric = std::ptr::eq(pair.src, pair.dst);
+    let mut current: Result<Distances, Doubt> = Err(Doubt::Opaque);
+    for shared in 0..(depth + 1).min(apart_within) {
+        match &mut current {
+            Ok(known) if known.doubt.is_none() && !pair.has_data_at(domains, shared) => {
+                known.problem.narrow(known.vars[(shared - known.shared - 1) as usize], Interval::point(0));
+            }
+            _ => match pair.meeting(domains, shared, false).transpose() {
+                Some(meeting) => current = meeting.map(|meeting| Distances::new(meeting, shared, budget)),
+                // What cannot meet at all does not meet in fewer iterations either.
+                None => break,
+            },
+        }
+        if shared == depth {
+            found.within_iteration = match &mut current {
+                Ok(known) => known.problem.solve(budget).map_or_else(|why| Some(Some(Doubt::Solver(why))), |point| point.map(|_| known.doubt)),
+                Err(doubt) => Some(Some(*doubt)),
+            };
+            break;
+        }
+        for &(direction, sign) in &SIGNS[..if is_symmetric { 1 } else { 2 }] {
+            match current.as_mut().map_err(|doubt| *doubt).and_then(|known| explore(known, shared, sign, &mut found.carried, budget)) {
+                Ok(doubt) => found.doubt = found.doubt.or(doubt),
+                Err(doubt) => found.cover(shared, direction, doubt),
+            }
+        }
+    }
+    if is_symmetric {
+        found.carried.levels.iter_mut().for_each(|level| level.include(level.reversed()));
+    }
+    found
+}
+
+/// Adds the meetings whose first distance after `shared` has the given sign. Returns any doubt about them.
+fn explore(known: &mut Distances, shared: u32, sign: Interval, vector: &mut Vector, budget: &mut Budget) -> Result<Option<Doubt>, Doubt> {
+    let vars = &known.vars[(shared - known.shared) as usize..];
+    let (shared, mut doubt) = (shared as usize, known.doubt);
     // Whether the problem has a point with a distance in a range. Any such point is recorded.
-    let mut probe = |problem: &mut Problem, vector: &mut Vector, distance: &Linear, range| {
-        let Some(point) = problem.solve_with(Formula::within(distance, range), budget)? else { return Ok(false) };
-        let levels = distances.iter().map(|distance| distance.value_at(&point).map(Level::at).ok_or(GaveUp::Overflow));
-        let levels: smallvec::SmallVec<[Level; 4]> = levels.collect::<Result<_, _>>()?;
+    let mut probe = |problem: &mut Problem, vector: &mut Vector, var, range| {
+        let Some(point) = problem.solve_in(var, range, budget)? else { return Ok(false) };
+        let levels = vars.iter().map(|var| Level::at(point[var.index()]));
         vector.include(std::iter::repeat_n(Level::at(0), shared).chain(levels));
         Ok::<_, GaveUp>(true)
     };
-    let region = Formula::within(&distances[0], sign);
-    meeting.lowering.problem.assuming(region, |problem| {
-        if !probe(problem, vector, &distances[0], Interval::ALL).map_err(Doubt::Solver)? {
+    known.problem.assuming_in(vars[0], sign, |problem| {
+        if !probe(problem, vector, vars[0], sign).map_err(Doubt::Solver)? {
             return Ok(None);
         }
-        for (index, distance) in distances.iter().enumerate() {
-            let allowed = if index == 0 { sign } else { Interval::ALL };
+        for (index, &var) in (shared..).zip(vars) {
+            let allowed = problem.range(&var.into());
             for (direction, sign) in SIGNS {
-                let level = vector.levels[shared + index];
+                let level = vector.levels[index];
                 // With the direction seen, all that is left to learn is a second distance.
                 let ranges = match level.distance.map(i128::from) {
                     _ if !level.directions.contains(direction) => [Some(Interval::ALL), None],
@@ -104,8 +125,8 @@ fn explore(meeting: &mut Meeting, sign: Interval, vector: &mut Vector, budget: &
                     None => [None; 2],
                 };
                 for range in ranges.into_iter().flatten().map(|range| range.meet(sign).meet(allowed)) {
-                    if !range.is_empty() && let Err(why) = probe(problem, vector, distance, range) {
-                        vector.levels[shared + index].include(Level::towards(direction));
+                    if !range.is_empty() && let Err(why) = probe(problem, vector, var, range) {
+                        vector.levels[index].include(Level::towards(direction));
                         doubt = doubt.or(Some(Doubt::Solver(why)));
                     }
                 }

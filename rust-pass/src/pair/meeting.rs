@@ -8,7 +8,7 @@ use crate::domain::Domains;
 use crate::domain::footprint::Footprint;
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Interval, Linear, Var, gcd};
-use crate::symbolic::atoms::{Atoms, Kind, Traits, reduced};
+use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits, reduced};
 use crate::symbolic::exits::Precision;
 
 pub struct Meeting<'a> {
@@ -51,6 +51,14 @@ impl<'a> Pair<'a> {
         self.src.wraps.is_some() || self.dst.wraps.is_some()
     }
 
+    /// Whether sharing the loop at this depth tells more than that its counters are equal.
+    pub fn has_data_at(&self, domains: &Domains, depth: u32) -> bool {
+        let is_tied = |summary: Summary| summary.data_depth >= depth || summary.traits.contains(Traits::PRODUCT | Traits::PIECEWISE);
+        [self.src, self.dst].iter().any(|footprint| {
+            is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
+        })
+    }
+
     /// The problem, or `None` if a cheap test shows that it has no point.
     pub fn meeting(&self, domains: &'a Domains, shared: u32, without_wraps: bool) -> Result<Option<Meeting<'a>>, Doubt> {
         let (atoms, src, dst) = (&domains.symbols.atoms, self.src, self.dst);
@@ -72,7 +80,7 @@ impl<'a> Pair<'a> {
         let range = src.ranges.of(atoms, &gap.shared) + src.ranges.of(atoms, &gap.src) + dst.ranges.of(atoms, &gap.dst).scale(-1);
         let misses = range + window.scale(-1);
         let laps = match wraps {
-            true => Interval::new(-misses.scale(-1).floor_div(1 << src.width).hi, misses.floor_div(1 << src.width).hi),
+            true => misses.exact_quotients(1 << src.width),
             false => Interval::point(0).meet(misses),
         };
         let lap = if laps == Interval::point(0) { 0 } else { 1 << src.width };
@@ -85,6 +93,10 @@ impl<'a> Pair<'a> {
         let doubt = self.doubt(atoms, &gap, shared);
         if doubt == Some(Doubt::Indirect) && !gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER)) {
             return Err(Doubt::Indirect);
+        }
+        // A product that may wrap can be nearly anywhere, and showing that takes long.
+        if lap != 0 && [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).has(Traits::PRODUCT)) {
+            return Err(doubt.unwrap_or(Doubt::NotAffine));
         }
         let mut meeting = self.instances(domains, shared, without_wraps)?;
         meeting.doubt = doubt;
@@ -114,7 +126,7 @@ impl<'a> Pair<'a> {
                 let (src, dst) = (lowering.variable(Side::Src, counter)?, lowering.variable(Side::Dst, counter)?);
                 distances.push(&Linear::from(dst) - &src.into());
             }
-            for &id in &self.src.facts {
+            for &id in self.src.facts.iter() {
                 lowering.require(Side::Src, &domains.facts[id].formula)?;
             }
             for id in &self.dst.facts {

@@ -1,5 +1,6 @@
 //! Dependences between two instructions.
 
+mod address;
 pub mod answer;
 mod directions;
 pub mod meeting;
@@ -10,6 +11,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::address::Address;
 use self::answer::{Answer, Doubt, Level, Vector};
 use self::directions::Meetings;
 use self::meeting::Pair;
@@ -17,9 +19,13 @@ use crate::alias::{Aliases, Relation};
 use crate::budget::Budget;
 use crate::domain::Domains;
 use crate::domain::footprint::Footprint;
-use crate::math::{Linear, Var};
-use crate::model::{AccessId, EffectId, EffectKind, Function, Host, LoopId, Size};
-use crate::symbolic::{Reading, Symbols};
+use crate::math::Var;
+use crate::model::{AccessId, EffectId, EffectKind, Function, Host, LoopId};
+use crate::symbolic::Symbols;
+use crate::symbolic::exits::Precision;
+
+/// Where data steers the loops, no answer is exact, so a pair gets only this part of the budget.
+const IRREGULAR_SHARE: u64 = 500;
 
 /// The analysis of one function. It works things out when they are first asked for.
 pub struct Analysis<'f> {
@@ -29,7 +35,7 @@ pub struct Analysis<'f> {
     /// The steps that one question may take.
     pub(crate) steps: u64,
     domains: Option<Box<Domains<'f>>>,
-    addresses: IndexVec<AccessId, Option<Option<Rc<Linear>>>>,
+    addresses: IndexVec<AccessId, Option<Option<Box<Address>>>>,
     footprints: IndexVec<AccessId, Option<Option<Rc<Footprint>>>>,
     distinct: rustc_hash::FxHashSet<Rc<Footprint>>,
     meetings: FxHashMap<(*const Footprint, *const Footprint, u32), Meetings>,
@@ -52,7 +58,7 @@ impl<'f> Analysis<'f> {
             aliases: Aliases::new(function, host),
             steps,
             domains: None,
-            addresses: index_vec![None; function.accesses.len()],
+            addresses: function.accesses.iter().map(|_| None).collect(),
             footprints: index_vec![None; function.accesses.len()],
             distinct: Default::default(),
             meetings: FxHashMap::default(),
@@ -123,14 +129,19 @@ impl<'f> Analysis<'f> {
         if !self.may_meet(a, b, 0)? {
             return Ok(None);
         }
+        if let Some(found) = self.meet_outside_affine_code(a, b, apart_within)? {
+            return Ok(Some(found));
+        }
         let (src, dst) = (self.footprint(a)?, self.footprint(b)?);
         let key = (Rc::as_ptr(&src), Rc::as_ptr(&dst), apart_within);
         if let Some(known) = self.meetings.get(&key) {
             return Ok(Some(known.clone()));
         }
         let counters = self.counters(self.function.common_loop(src.owner, dst.owner));
-        let mut budget = Budget::new(self.steps);
-        let found = directions::find(self.domains(), Pair { src: &src, dst: &dst, counters: &counters }, apart_within, &mut budget);
+        let pair = Pair { src: &src, dst: &dst, counters: &counters };
+        let share = if pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
+        let mut budget = Budget::new(self.steps / share);
+        let found = directions::find(self.domains(), pair, apart_within, &mut budget);
         self.meetings.insert(key, found.clone());
         Ok(Some(found))
     }
@@ -153,41 +164,8 @@ impl<'f> Analysis<'f> {
         }
     }
 
-    /// The address of an access modulo the address space, with nothing assumed of where it runs.
-    pub(crate) fn address(&mut self, access: AccessId) -> Option<Rc<Linear>> {
-        if let Some(known) = &self.addresses[access] {
-            return known.clone();
-        }
-        let (pointer, block) = (self.function.accesses[access].address, self.function.block_of(access));
-        let address = self.symbols().number(pointer, Reading::Modular, block).map(Rc::new);
-        self.addresses[access].insert(address).clone()
-    }
-
-    /// Whether two addresses that differ by a constant, within one iteration, share a byte.
-    fn overlap_at_fixed_gap(&self, [a, b]: [(AccessId, &Linear); 2]) -> Option<bool> {
-        let [Size::Bytes(a_size), Size::Bytes(b_size)] = [a.0, b.0].map(|id| self.function.accesses[id].size) else { return None };
-        let width = self.function.values[self.function.accesses[a.0].address].ty.width()?;
-        let ahead = |from: &Linear, to: &Linear| (to.constant - from.constant) & ((1 << width) - 1);
-        (a.1.terms() == b.1.terms()).then(|| ahead(a.1, b.1) < i128::from(a_size) || ahead(b.1, a.1) < i128::from(b_size))
-    }
-
     fn plainly_overlap(&mut self, a: AccessId, b: AccessId) -> bool {
-        let (Some(left), Some(right)) = (self.address(a), self.address(b)) else { return false };
-        self.overlap_at_fixed_gap([(a, &left), (b, &right)]) == Some(true)
-    }
-
-    /// The tests that need no loop bounds. They settle most pairs of ordinary code.
-    pub(crate) fn may_meet(&mut self, a: AccessId, b: AccessId, shared: u32) -> Result<bool, Doubt> {
-        let (left, right) = (self.address(a).ok_or(Doubt::NotAffine)?, self.address(b).ok_or(Doubt::NotAffine)?);
-        let atoms = &self.symbols().atoms;
-        let bases = [&left, &right].map(|address| atoms.pointer_part(address));
-        if bases.iter().any(|base| atoms.summary(base).depth > shared) {
-            return Err(Doubt::BaseVaries);
-        }
-        if bases[0] != bases[1] {
-            return Err(Doubt::MayOverlap);
-        }
-        Ok(atoms.summary(&left).depth > shared || self.overlap_at_fixed_gap([(a, &left), (b, &right)]) != Some(false))
+        self.addresses(a, b).is_ok_and(|[a, b]| a.overlaps_at_fixed_gap(b) == Some(true))
     }
 
     pub(crate) fn footprint(&mut self, access: AccessId) -> Result<Rc<Footprint>, Doubt> {

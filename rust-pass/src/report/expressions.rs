@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Writer;
-use crate::math::{Formula, Linear, Var};
+use crate::math::{Linear, Var};
 use crate::model::{LoopId, Op, Type, ValueId};
 use crate::symbolic::atoms::{Kind, Traits};
 use crate::symbolic::{Reading, SIGNED};
@@ -124,11 +124,8 @@ impl Writer<'_, '_> {
             },
             Kind::Product(factors) => factors.iter().rev().map(|&factor| self.atom(factor)).join("*"),
             Kind::Floor { of, by, .. } => format!("{}/{by}", self.operand(&of)),
-            Kind::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } if margin.terms() == (&otherwise - &then).terms() => {
-                format!("min({}, {})", self.expression(&then), self.expression(&otherwise))
-            }
-            Kind::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } if margin.terms() == (&then - &otherwise).terms() => {
-                format!("max({}, {})", self.expression(&then), self.expression(&otherwise))
+            ref kind if let Some((is_maximum, [a, b])) = kind.as_extremum() => {
+                format!("{}({}, {})", if is_maximum { "max" } else { "min" }, self.expression(a), self.expression(b))
             }
             Kind::Choice { .. } | Kind::Path(..) | Kind::Last(_) => LEFT_OUT.into(),
         }

@@ -37,7 +37,7 @@ impl Place {
 impl Writer<'_, '_> {
     fn best_address(&mut self, access: AccessId) -> Option<Linear> {
         let settled = self.judge.analysis.footprint(access).ok().map(|footprint| footprint.address.clone());
-        settled.or_else(|| self.judge.analysis.address(access).as_deref().cloned())
+        settled.or_else(|| Some(self.judge.analysis.address(access)?.expression.clone()))
     }
 
     pub(super) fn access(&mut self, access: AccessId) -> String {
@@ -55,8 +55,8 @@ impl Writer<'_, '_> {
 
     /// The pointer or array that an access goes through.
     pub(super) fn array(&mut self, access: AccessId) -> String {
-        let address = self.judge.analysis.address(access);
-        let (base, _) = self.split(access, address.as_deref());
+        let address = self.judge.analysis.address(access).map(|address| address.expression.clone());
+        let (base, _) = self.split(access, address.as_ref());
         self.base(base).text
     }
 

@@ -5,7 +5,9 @@
 
 mod number;
 mod omega;
+mod plain;
 mod products;
+mod projection;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -13,12 +15,9 @@ mod tests;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
-use self::number::Number;
-use self::omega::System;
 use self::products::Product;
-use self::rows::Rows;
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear, Var, floor_div};
 
 /// A value for each variable.
 pub type Point = SmallVec<[i128; 12]>;
@@ -27,14 +26,16 @@ pub type Outcome = Result<Option<Point>, GaveUp>;
 
 /// A bound this far from the origin waits until a point crosses it.
 const FAR: i128 = 1 << 24;
-/// A variable with fewer values than this can be tried at each of them.
-const FEW_VALUES: i128 = 1024;
+/// A factor this large is likely the length of a row.
+const LARGE_FACTOR: i128 = 8;
 /// Limits the depth of the search, and so the stack.
 const MOST_SPLITS: u32 = 100;
 
 #[derive(Default)]
 pub struct Problem {
     ranges: IndexVec<Var, Interval>,
+    /// The ranges that requirements have narrowed, as they were before.
+    narrowed: Vec<(Var, Interval)>,
     equalities: Vec<Linear>,
     inequalities: Vec<Linear>,
     /// Each with whether the search has taken it up.
@@ -56,6 +57,9 @@ impl Problem {
     pub fn require(&mut self, formula: Formula) {
         match formula {
             Formula::Constant(holds) => self.contradictory |= !holds,
+            Formula::Zero(e) if let &[(var, factor @ (1 | -1))] = e.terms() => self.narrow(var, Interval::point(-factor * e.constant)),
+            Formula::NonNegative(e) if let &[(var, 1)] = e.terms() => self.narrow(var, Interval::at_least(-e.constant)),
+            Formula::NonNegative(e) if let &[(var, -1)] = e.terms() => self.narrow(var, Interval::at_most(e.constant)),
             Formula::Zero(e) => self.equalities.push(e),
             Formula::NonNegative(e) if e.constant < FAR => self.inequalities.push(e),
             Formula::All(parts) => parts.iter().for_each(|part| self.require(part.clone())),
@@ -63,10 +67,46 @@ impl Problem {
         }
     }
 
+    pub fn narrow(&mut self, var: Var, range: Interval) {
+        let (old, new) = (self.ranges[var], self.ranges[var].meet(range));
+        if new.is_empty() {
+            self.contradictory = true;
+        } else if new != old {
+            self.narrowed.push((var, old));
+            self.ranges[var] = new;
+        }
+    }
+
+    /// Requires an equality. Its large factors are first gathered on variables of their own, as
+    /// rows are in `512*(i - i') + (j - j') = 0`, which keeps elimination exact for the others.
+    fn require_zero(&mut self, mut expression: Linear) {
+        let mut gathered = Linear::default();
+        loop {
+            let sizes = expression.terms().iter().map(|term| term.1.abs());
+            let largest = sizes.clone().max().unwrap_or(0);
+            let Some(unit) = sizes.filter(|&size| size >= LARGE_FACTOR && size > largest / LARGE_FACTOR).min() else { break };
+            let rows = expression.only(|_, _| true).map_numbers(|factor| floor_div(factor + unit / 2, unit));
+            let Some(taken) = rows.scaled(unit) else { break };
+            expression = &expression - &taken;
+            match *rows.terms() {
+                [(var, factor)] => gathered.add_term(var, factor * unit),
+                _ => gathered.add_term(self.name(&rows), unit),
+            }
+        }
+        self.require(Formula::zero(&expression + &gathered));
+    }
+
+    /// A new variable that equals an expression.
+    pub fn name(&mut self, expression: &Linear) -> Var {
+        let var = self.variable(self.range(expression));
+        self.equalities.push(expression - &var.into());
+        var
+    }
+
     /// Requires a lower and an upper bound, which are one equality if they leave no room.
     pub fn require_between(&mut self, above: Formula, below: Formula) {
         match (above, below) {
-            (Formula::NonNegative(a), Formula::NonNegative(b)) if (&a + &b).is_zero() => self.equalities.push(a),
+            (Formula::NonNegative(a), Formula::NonNegative(b)) if (&a + &b).is_zero() => self.require_zero(a),
             (above, below) => {
                 self.require(above);
                 self.require(below);
@@ -80,19 +120,34 @@ impl Problem {
 
     /// Runs `work` with one more requirement, then forgets what was required meanwhile.
     pub fn assuming<T>(&mut self, formula: Formula, work: impl FnOnce(&mut Self) -> T) -> T {
-        let lengths = (self.equalities.len(), self.inequalities.len(), self.waiting.len());
+        let lengths = (self.equalities.len(), self.inequalities.len(), self.waiting.len(), self.narrowed.len());
         let contradictory = self.contradictory;
         self.require(formula);
         let result = work(self);
         self.equalities.truncate(lengths.0);
         self.inequalities.truncate(lengths.1);
         self.waiting.truncate(lengths.2);
+        for (var, range) in self.narrowed.drain(lengths.3..).rev() {
+            self.ranges[var] = range;
+        }
         self.contradictory = contradictory;
         result
     }
 
     pub fn solve_with(&mut self, formula: Formula, budget: &mut Budget) -> Outcome {
         self.assuming(self.simplify(formula), |problem| problem.solve(budget))
+    }
+
+    /// Looks for a point at which a variable is in a range.
+    pub fn solve_in(&mut self, var: Var, range: Interval, budget: &mut Budget) -> Outcome {
+        self.assuming_in(var, range, |problem| problem.solve(budget))
+    }
+
+    pub fn assuming_in<T>(&mut self, var: Var, range: Interval, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.assuming(Formula::TRUE, |problem| {
+            problem.narrow(var, range);
+            work(problem)
+        })
     }
 
     pub fn solve(&mut self, budget: &mut Budget) -> Outcome {
@@ -158,64 +213,4 @@ impl Problem {
         outcome
     }
 
-    fn solve_plain(&mut self, budget: &mut Budget) -> Outcome {
-        let mut outcome = self.solve_as::<i64>(budget);
-        if outcome == Err(GaveUp::Overflow) {
-            outcome = self.solve_as::<i128>(budget);
-        }
-        if outcome == Err(GaveUp::Overflow) {
-            outcome = self.solve_as::<ethnum::I256>(budget);
-        }
-        outcome.or_else(|why| self.solve_by_values(why, budget))
-    }
-
-    /// Tries each value of the narrowest variable. Large factors defeat elimination, but not this.
-    fn solve_by_values(&mut self, why: GaveUp, budget: &mut Budget) -> Outcome {
-        let used = self.equalities.iter().chain(&self.inequalities).flat_map(Linear::vars);
-        let sizes = used.map(|var| (self.ranges[var].hi.saturating_sub(self.ranges[var].lo), var));
-        let (_, var) = sizes.filter(|(size, _)| (1..FEW_VALUES).contains(size)).min().ok_or(why)?;
-        let range = self.ranges[var];
-        let mut outcome = Ok(None);
-        for value in range.lo..=range.hi {
-            budget.spend(1).inspect_err(|_| self.ranges[var] = range)?;
-            self.ranges[var] = Interval::point(value);
-            self.equalities.push(Linear::from(var) - value);
-            outcome = self.solve_plain(budget);
-            self.equalities.pop();
-            if outcome != Ok(None) {
-                break;
-            }
-        }
-        self.ranges[var] = range;
-        outcome
-    }
-
-    fn solve_as<T: Number>(&self, budget: &mut Budget) -> Outcome {
-        let width = self.ranges.len() + 1;
-        let table = |expressions: &[Linear], spare| {
-            let mut rows = Rows::new(width, expressions.len() + spare);
-            for expression in expressions {
-                let row = rows.push_zeros();
-                row[0] = T::from_wide(expression.constant)?;
-                for &(var, factor) in expression.terms() {
-                    row[var.index() + 1] = T::from_wide(factor)?;
-                }
-            }
-            Ok(rows)
-        };
-        let mut system = System {
-            equalities: table(&self.equalities, 0)?,
-            inequalities: table(&self.inequalities, 2 * width)?,
-        };
-        for (index, range) in self.ranges.iter().enumerate() {
-            for (constant, factor) in [(-range.lo, 1), (range.hi, -1)] {
-                if constant < FAR {
-                    let row = system.inequalities.push_zeros();
-                    (row[0], row[index + 1]) = (T::from_wide(constant)?, T::from_wide(factor)?);
-                }
-            }
-        }
-        let point = system.solve(budget)?;
-        point.map(|point| point[1..].iter().map(|value| value.to_wide()).collect()).transpose()
-    }
 }

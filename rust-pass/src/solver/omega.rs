@@ -25,6 +25,8 @@ type Outcome<T> = Result<Option<Point<T>>, GaveUp>;
 
 /// Past this many rows, an elimination is hopeless.
 const MOST_ROWS: usize = 2000;
+/// A projection keeps a variable that would add more rows than this.
+const MOST_GROWTH: i64 = 8;
 /// Past this many splinters, the caller had better try the values of one variable.
 const MOST_PLANES: i128 = 300;
 
@@ -76,10 +78,10 @@ impl<T: Number> System<T> {
                 }
                 tidy = self.inequalities.len();
             } else {
-                match self.easiest_column()? {
+                match self.easiest_column(|_| true)? {
                     None => break smallvec![T::ZERO; width],
-                    Some((column, true)) => tidy = self.eliminate(column, false, &mut trail)?,
-                    Some((column, false)) => match self.solve_inexact(column, budget)? {
+                    Some((false, _, column)) => tidy = self.eliminate(column, false, &mut trail)?,
+                    Some((true, _, column)) => match self.solve_inexact(column, budget)? {
                         Some(point) => break point,
                         None => return Ok(None),
                     },
@@ -90,6 +92,43 @@ impl<T: Number> System<T> {
         let extended = trail.extend(&mut point)?;
         assert!(extended, "an exact elimination lost its point");
         Ok(Some(point))
+    }
+
+    /// Removes those of the free variables that go exactly and cheaply. False if there is no point.
+    pub fn project(&mut self, is_free: &[bool], budget: &mut Budget) -> Result<bool, GaveUp> {
+        let width = self.inequalities.width();
+        let mut trail = Trail { steps: SmallVec::new(), rows: Rows::new(width, self.inequalities.len()) };
+        let (mut tidy, minus_one) = (0, T::ONE.negated()?);
+        loop {
+            budget.spend(1 + self.inequalities.len() * (1 + width / 16))?;
+            trail.steps.clear();
+            trail.rows.clear();
+            let mut pivots = self.equalities.iter().enumerate().filter_map(|(index, row)| {
+                Some((index, (1..width).rfind(|&column| is_free[column] && (row[column] == T::ONE || row[column] == minus_one))?))
+            });
+            let pivot = pivots.next();
+            drop(pivots);
+            if let Some((index, column)) = pivot {
+                let shift = trail.rows.push(self.equalities.row(index));
+                if shift[column] == minus_one {
+                    shift.iter_mut().try_for_each(|cell| cell.negated().map(|negated| *cell = negated))?;
+                }
+                self.equalities.swap_remove(index);
+                self.equalities.substitute(column, shift, true)?;
+                self.inequalities.substitute(column, shift, true)?;
+                tidy = 0;
+            } else if tidy < self.inequalities.len() {
+                if !self.tidy_from(tidy, budget)? {
+                    return Ok(false);
+                }
+                tidy = self.inequalities.len();
+            } else {
+                match self.easiest_column(|column| is_free[column] && self.equalities.iter().all(|row| row[column] == T::ZERO))? {
+                    Some((false, ..=MOST_GROWTH, column)) => tidy = self.eliminate(column, false, &mut trail)?,
+                    _ => return Ok(true),
+                }
+            }
+        }
     }
 
     /// One step of Euclid's algorithm on the last equality. False if it cannot hold.
@@ -172,8 +211,8 @@ impl<T: Number> System<T> {
         Ok(true)
     }
 
-    /// The variable to eliminate next, and whether its real shadow is exact.
-    fn easiest_column(&self) -> Result<Option<(usize, bool)>, GaveUp> {
+    /// The variable to eliminate next: whether that is inexact, how many rows it adds, and its column.
+    fn easiest_column(&self, allowed: impl Fn(usize) -> bool) -> Result<Option<(bool, i64, usize)>, GaveUp> {
         let minus_one = T::ONE.negated()?;
         let mut bounds: SmallVec<[Bounds; 16]> =
             smallvec![Bounds::default(); self.inequalities.width()];
@@ -185,12 +224,12 @@ impl<T: Number> System<T> {
                 seen.steep_upper |= factor < minus_one;
             }
         }
-        let used = bounds.iter().enumerate().skip(1).filter(|(_, b)| b.lower + b.upper > 0);
+        let used = bounds.iter().enumerate().skip(1).filter(|(column, b)| b.lower + b.upper > 0 && allowed(*column));
         let costs = used.map(|(column, b)| {
             let growth = i64::from(b.lower * b.upper) - i64::from(b.lower + b.upper);
             (b.steep_lower && b.steep_upper, growth, column)
         });
-        Ok(costs.min().map(|(inexact, _, column)| (column, !inexact)))
+        Ok(costs.min())
     }
 
     /// Replaces the rows that use a variable by its shadow. Returns how many rows were kept.

@@ -21,7 +21,9 @@ const FEW_STRIDES: i128 = 32;
 pub struct Product {
     var: Var,
     stride: Linear,
+    /// One variable, so that a projection need keep no more.
     count: Linear,
+    given_count: Linear,
     rounds: u32,
 }
 
@@ -29,6 +31,10 @@ impl Product {
     pub fn holds_at(&self, point: &Point) -> bool {
         let factors = self.stride.value_at(point).zip(self.count.value_at(point));
         factors.and_then(|(a, b)| math::product(a, b)) == Some(point[self.var.index()])
+    }
+
+    pub fn uses(&self, var: Var) -> bool {
+        self.var == var || self.stride.factor(var) != 0 || self.count.factor(var) != 0
     }
 
     /// `(stride - b) * (count - a)`, which is linear once the product is a variable.
@@ -45,16 +51,20 @@ impl Product {
         let mut cases = vec![Formula::all(at_count)];
         for (stride_sign, stride_edge) in [(1, b), (-1, b - 1)] {
             for count_sign in [1, -1] {
-                let count_edge = a + count_sign;
-                let bounds = [
-                    (self.stride.clone() - stride_edge).scaled(stride_sign)?,
-                    (self.count.clone() - count_edge).scaled(count_sign)?,
-                    self.around(stride_edge, count_edge)?.scaled(stride_sign * count_sign)?,
-                ];
-                cases.push(Formula::all(bounds.map(Formula::non_negative)));
+                cases.push(self.quadrant(stride_edge, stride_sign, a + count_sign, count_sign)?);
             }
         }
         Some(cases)
+    }
+
+    /// The points from `b` and `a` on, in the directions of the signs.
+    fn quadrant(&self, b: i128, stride_sign: i128, a: i128, count_sign: i128) -> Option<Formula> {
+        let bounds = [
+            self.around(b, a)?.scaled(stride_sign * count_sign)?,
+            (self.stride.clone() - b).scaled(stride_sign)?,
+            (self.count.clone() - a).scaled(count_sign)?,
+        ];
+        Some(Formula::all(bounds.map(Formula::non_negative)))
     }
 
     fn at_stride(&self, b: i128) -> Option<Formula> {
@@ -65,12 +75,35 @@ impl Product {
 impl Problem {
     /// A variable that equals `stride * count`.
     pub fn product(&mut self, stride: Linear, count: Linear) -> Var {
-        if let Some(known) = self.products.iter().find(|p| p.stride == stride && p.count == count) {
+        if let Some(known) = self.products.iter().find(|p| p.stride == stride && p.given_count == count) {
             return known.var;
         }
         let var = self.variable(self.range(&stride) * self.range(&count));
-        self.products.push(Product { var, stride, count, rounds: 0 });
+        let named = if count.terms().len() > 1 { self.name(&count).into() } else { count.clone() };
+        self.products.push(Product { var, stride, count: named, given_count: count, rounds: 0 });
         var
+    }
+
+    /// Drops each product whose count can only be zero. Returns whether there was one.
+    pub(super) fn settle_products(&mut self, budget: &mut Budget) -> bool {
+        let before = self.products.len();
+        // An outer product comes after those in its count, and must go first.
+        for index in (0..before).rev() {
+            let product = self.products.remove(index);
+            let least_stride = self.range(&product.stride).lo;
+            let sides = [1, -1].into_iter().map(|sign| product.quadrant(least_stride.max(1), 1, sign, sign));
+            let mut is_empty = |side: Option<Formula>| {
+                let Some(side) = side.map(|side| self.simplify(side)) else { return false };
+                self.assuming(side, |problem| problem.contradictory || problem.solve_plain(budget) == Ok(None))
+            };
+            if least_stride > 0 && sides.into_iter().all(&mut is_empty) {
+                self.require(Formula::zero(product.count));
+                self.require(Formula::zero(product.var.into()));
+            } else {
+                self.products.insert(index, product);
+            }
+        }
+        self.products.len() < before
     }
 
     pub(super) fn refine_product(&mut self, index: usize, point: &Point, budget: &mut Budget) -> Outcome {

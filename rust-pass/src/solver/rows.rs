@@ -47,6 +47,11 @@ impl<T: Number> Rows<T> {
         self.row_mut(self.count - 1)
     }
 
+    pub fn clear(&mut self) {
+        self.cells.clear();
+        self.count = 0;
+    }
+
     /// Removes a row by moving the last one into its place.
     pub fn swap_remove(&mut self, index: usize) {
         self.count -= 1;

@@ -34,6 +34,15 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The arms of a choice that picks the larger one (true) or the smaller one (false).
+    pub fn as_extremum(&self) -> Option<(bool, [&Linear; 2])> {
+        let Self::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } = self else { return None };
+        let gap = then - otherwise;
+        let is_gap = |gap: &Linear| matches!((gap - margin).as_constant(), Some(0 | 1));
+        let is_maximum = is_gap(&gap);
+        (is_maximum || is_gap(&-gap)).then_some((is_maximum, [then, otherwise]))
+    }
+
     pub fn is_wrap(&self) -> bool {
         matches!(self, Self::Floor { is_wrap: true, .. } | Self::Choice { is_wrap: true, .. })
     }
@@ -77,6 +86,10 @@ impl Summary {
             mask: self.mask | other.mask,
             weight: self.weight + other.weight,
         }
+    }
+
+    pub fn is_intricate(self) -> bool {
+        self.weight > 4
     }
 
     pub fn has(self, traits: Traits) -> bool {

@@ -127,6 +127,10 @@ impl Symbols<'_> {
         self.iterations[id].insert(Rc::new(iterations)).clone()
     }
 
+    pub fn precision(&mut self, id: LoopId) -> Precision {
+        self.iterations[id].as_ref().map(|known| known.precision).unwrap_or_else(|| self.iterations(id).precision)
+    }
+
     fn runs_to_end(&mut self, id: LoopId) -> bool {
         let (function, shape) = (self.function, &self.flow.loops[id]);
         let mut effects = shape.blocks.iter().flat_map(|&block| function.effects_in(block));

@@ -117,9 +117,7 @@ impl Judge<'_, '_> {
     }
 
     pub(crate) fn has_fixed_base(&mut self, access: AccessId, shared: u32) -> bool {
-        let Some(address) = self.analysis.address(access) else { return false };
-        let atoms = &self.analysis.symbols().atoms;
-        atoms.summary(&atoms.pointer_part(&address)).depth <= shared
+        self.analysis.address(access).is_some_and(|address| address.pointer_depth <= shared)
     }
 
     fn compare(&mut self, a: Touch, b: Touch, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), Doubt> {

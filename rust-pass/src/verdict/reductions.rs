@@ -161,9 +161,9 @@ impl Judge<'_, '_> {
         for access in inquiry.touches.iter().filter(|touch| touch.lag == 0).map(|touch| touch.access) {
             if let Size::Bytes(size) = function.accesses[access].size
                 && let Some(address) = self.analysis.address(access)
-                && self.analysis.symbols().atoms.summary(&address).depth <= inquiry.shared
+                && address.summary.depth <= inquiry.shared
             {
-                let index = *known.entry((address, size)).or_insert(cells.len());
+                let index = *known.entry((address.expression.clone(), size)).or_insert(cells.len());
                 cells.resize_with(cells.len().max(index + 1), Vec::new);
                 cells[index].push(access);
             }

@@ -63,10 +63,7 @@ impl Judge<'_, '_> {
             return false;
         }
         // The running value may be stored, to one place: only the last of those stores counts.
-        let addresses: Vec<_> = chain.stores.iter().map(|&store| self.analysis.address(store)).collect();
-        let atoms = &self.analysis.symbols().atoms;
-        let is_fixed = |address: &Linear| atoms.summary(address).depth <= inquiry.shared;
-        if !addresses.iter().all(|address| address.as_deref().is_some_and(is_fixed)) {
+        if !chain.stores.iter().all(|&store| self.analysis.address(store).is_some_and(|address| address.summary.depth <= inquiry.shared)) {
             return false;
         }
         if let Some(fold) = chain.fold {
