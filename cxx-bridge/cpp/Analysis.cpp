@@ -102,13 +102,20 @@ std::unique_ptr<Dependence> Result::depends(Instruction *Src,
         bridge::open_session(Self->Host.emplace(Self->In), Self->Budget));
   bridge::Session &Session = **Self->Session;
   bridge::Reply Reply = Session.depends(*Src, *Dst);
-  if (Reply.kind == bridge::ReplyKind::Independent)
+  switch (Reply.kind) {
+  case bridge::ReplyKind::Independent:
     return nullptr;
-  if (Reply.kind != bridge::ReplyKind::Confused)
+  case bridge::ReplyKind::Exact:
+  case bridge::ReplyKind::Covering:
     return std::make_unique<Vector>(Src, Dst, Self->In.SE, Reply,
                                     Session.levels());
-  if (!Src->mayReadOrWriteMemory() || !Dst->mayReadOrWriteMemory())
-    return nullptr;
+  case bridge::ReplyKind::NotModelled:
+    if (!Src->mayReadOrWriteMemory() || !Dst->mayReadOrWriteMemory())
+      return nullptr;
+    break;
+  case bridge::ReplyKind::Confused:
+    break;
+  }
   return std::make_unique<Confused>(Src, Dst, Self->In.SE);
 }
 

@@ -127,6 +127,8 @@ mod bridge {
     enum ReplyKind {
         Independent,
         Confused,
+        /// The model does not hold one of the instructions.
+        NotModelled,
         Exact,
         Covering,
     }

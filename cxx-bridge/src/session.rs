@@ -33,33 +33,37 @@ fn warn(fault: &str) {
     eprintln!("myAnalysis: warning: internal error, so this function's answers are 'confused'; please report it: {fault}");
 }
 
+fn reply(answer: &Answer, levels: &mut Vec<LevelFacts>) -> Reply {
+    let (kind, vector) = match answer {
+        Answer::Independent => return Reply { kind: ReplyKind::Independent, same_iteration: false },
+        Answer::Unknown(_, None) => return Reply { kind: ReplyKind::Confused, same_iteration: true },
+        Answer::Dependent(vector) => (ReplyKind::Exact, vector),
+        Answer::Unknown(_, Some(vector)) => (ReplyKind::Covering, vector),
+    };
+    levels.clear();
+    levels.extend(vector.levels.iter().map(|level| LevelFacts {
+        directions: level.directions.bits(),
+        has_distance: level.distance.is_some(),
+        distance: level.distance.unwrap_or_default(),
+    }));
+    Reply { kind, same_iteration: vector.same_iteration }
+}
+
 impl Session {
     pub fn depends(&mut self, src: &ffi::Value, dst: &ffi::Value) -> Reply {
-        let answer = contain(|| {
+        let levels = &mut self.levels;
+        let reply = contain(|| {
             self.model.as_mut()?.with_dependent_mut(|subject, analysis| {
                 let effect = |instruction: &ffi::Value| subject.handles.effect_ids.get(&instruction.into()).copied();
-                Some(analysis.depends(effect(src)?, effect(dst)?))
+                Some(reply(&analysis.depends(effect(src)?, effect(dst)?), levels))
             })
         });
-        let (kind, vector) = match answer {
-            Ok(Some(Answer::Independent)) => (ReplyKind::Independent, None),
-            Ok(Some(Answer::Dependent(vector))) => (ReplyKind::Exact, Some(vector)),
-            Ok(Some(Answer::Unknown(_, Some(vector)))) => (ReplyKind::Covering, Some(vector)),
-            Ok(_) => (ReplyKind::Confused, None),
-            Err(fault) => {
-                warn(&fault);
-                self.model = None;
-                (ReplyKind::Confused, None)
-            }
-        };
-        let Some(vector) = vector else { return Reply { kind, same_iteration: false } };
-        self.levels.clear();
-        self.levels.extend(vector.levels.iter().map(|level| LevelFacts {
-            directions: level.directions.bits(),
-            has_distance: level.distance.is_some(),
-            distance: level.distance.unwrap_or_default(),
-        }));
-        Reply { kind, same_iteration: vector.same_iteration }
+        let reply = reply.unwrap_or_else(|fault| {
+            warn(&fault);
+            self.model = None;
+            None
+        });
+        reply.unwrap_or(Reply { kind: ReplyKind::NotModelled, same_iteration: false })
     }
 
     pub fn levels(&self) -> &[LevelFacts] {

@@ -21,6 +21,10 @@ pub struct Target {
     /// The address without its offsets.
     pub base: ValueId,
     pub roots: RootsId,
+    /// The root, if there is just one, and whether it is a known object.
+    only_root: Option<(ValueId, bool)>,
+    type_tag: Option<TypeTag>,
+    has_scopes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +51,9 @@ pub struct Aliases<'f> {
     known_roots: FxHashMap<Roots, RootsId>,
     sets: IndexVec<RootsId, RootSet>,
     overlaps: FxHashMap<(ValueId, ValueId), bool>,
-    types: FxHashMap<(TypeTag, TypeTag), bool>,
+    relations: FxHashMap<(RootsId, RootsId), Relation>,
+    /// Whether two tags differ, under the larger and then the smaller.
+    types: IndexVec<TypeTag, Vec<Option<bool>>>,
 }
 
 impl<'f> Aliases<'f> {
@@ -60,17 +66,27 @@ impl<'f> Aliases<'f> {
             known_roots: FxHashMap::default(),
             sets: IndexVec::new(),
             overlaps: FxHashMap::default(),
-            types: FxHashMap::default(),
+            relations: FxHashMap::default(),
+            types: index_vec![Vec::new(); function.tags.len()],
         }
     }
 
+    #[inline]
     pub fn target(&mut self, access: AccessId) -> Target {
-        if let Some(known) = self.targets[access] {
-            return known;
-        }
+        self.targets[access].unwrap_or_else(|| self.find_target(access))
+    }
+
+    #[cold]
+    fn find_target(&mut self, access: AccessId) -> Target {
         let base = self.function.base_of(self.function.accesses[access].address);
         let roots = self.roots_of_base.get(&base).copied().unwrap_or_else(|| self.find_roots(base));
-        *self.targets[access].insert(Target { base, roots })
+        let only_root = match self.sets[roots].roots[..] {
+            [root] if !self.sets[roots].is_partial => Some((root, self.is_object(root))),
+            _ => None,
+        };
+        let tags = self.tags(access);
+        let has_scopes = !tags.member_of.is_empty() || !tags.apart_from.is_empty();
+        *self.targets[access].insert(Target { base, roots, only_root, type_tag: tags.type_tag, has_scopes })
     }
 
     pub fn roots(&self, id: RootsId) -> &[ValueId] {
@@ -118,10 +134,25 @@ impl<'f> Aliases<'f> {
         *self.overlaps.entry((a.min(b), a.max(b))).or_insert_with(|| self.host.may_overlap(a, b))
     }
 
-    pub fn relation(&mut self, a: AccessId, b: AccessId) -> Relation {
-        let (a, b) = (self.target(a).roots, self.target(b).roots);
+    #[inline]
+    pub fn relation(&mut self, a: Target, b: Target) -> Relation {
+        match (a.only_root, b.only_root) {
+            _ if a.roots == b.roots => Relation::Related,
+            (Some((_, true)), Some((_, true))) => Relation::Apart,
+            (Some((_, false)), Some((_, false))) => Relation::MayOverlap,
+            _ => match self.relations.get(&(a.roots, b.roots)) {
+                Some(&known) => known,
+                None => {
+                    let found = self.relation_of_sets(a.roots, b.roots);
+                    *self.relations.entry((a.roots, b.roots)).or_insert(found)
+                }
+            },
+        }
+    }
+
+    fn relation_of_sets(&mut self, a: RootsId, b: RootsId) -> Relation {
         let (left, right) = (&self.sets[a], &self.sets[b]);
-        if a == b || left.roots.iter().any(|root| right.roots.contains(root)) {
+        if left.roots.iter().any(|root| right.roots.contains(root)) {
             return Relation::Related;
         }
         // An unfinished search leaves a merge as a root, which can be compared with objects only.
@@ -146,18 +177,25 @@ impl<'f> Aliases<'f> {
         &self.function.tags[self.function.accesses[access].tags]
     }
 
-    pub fn types_differ(&mut self, a: AccessId, b: AccessId) -> bool {
-        let (Some(a), Some(b)) = (self.tags(a).type_tag, self.tags(b).type_tag) else { return false };
-        a != b && !*self.types.entry((a.min(b), a.max(b))).or_insert_with(|| self.host.types_may_alias(a, b))
+    #[inline]
+    pub fn types_differ(&mut self, a: Target, b: Target) -> bool {
+        let (Some(a), Some(b)) = (a.type_tag, b.type_tag) else { return false };
+        let (row, column) = (&mut self.types[a.max(b)], a.min(b).index());
+        if row.len() <= column {
+            row.resize(a.max(b).index() + 1, None);
+        }
+        *row[column].get_or_insert_with(|| a != b && !self.host.types_may_alias(a, b))
     }
 
     /// The accesses are apart whenever they are in the same iteration of this many outer loops.
+    #[inline]
     pub fn apart_within(&mut self, a: AccessId, b: AccessId) -> Option<u32> {
-        let by_scopes = [(a, b), (b, a)].into_iter().filter_map(|(a, b)| self.excluded_within(a, b));
-        by_scopes.min()
+        (self.target(a).has_scopes && self.target(b).has_scopes).then_some(())?;
+        [(a, b), (b, a)].into_iter().filter_map(|(a, b)| self.excluded_within(a, b)).min()
     }
 
     /// The same for two merged pointers that the host can tell apart, such as swapped buffers.
+    #[inline]
     pub fn bases_apart_within(&mut self, a: AccessId, b: AccessId, shared: u32) -> bool {
         let function = self.function;
         let (left, right) = (self.target(a), self.target(b));
@@ -168,7 +206,7 @@ impl<'f> Aliases<'f> {
                     function.loops[owner].depth <= shared && [a, b].iter().all(|&access| function.contains(owner, function.block_of(access)))
                 })
         };
-        left.base != right.base
+        (left.only_root.is_none() && right.only_root.is_none() && left.base != right.base)
             && is_fixed_merge(left.base)
             && is_fixed_merge(right.base)
             && !self.sets[left.roots].is_anonymous

@@ -148,6 +148,11 @@ impl<'f> Flow<'f> {
             && self.loops[id].latches.iter().all(|&latch| self.dominates(block, latch))
     }
 
+    /// Whether each completed iteration has passed the test of every exit.
+    pub fn tests_every_exit(&self, id: LoopId) -> bool {
+        self.loops[id].exits.iter().all(|edge| self.runs_each_iteration(id, edge.0))
+    }
+
     /// Whether every path from `start` is seen to lead to `goal` within the same iteration.
     pub fn always_reaches(&self, start: BlockId, goal: BlockId) -> bool {
         let function = self.function;

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use crate::domain::ranges::Ranges;
-use crate::math::{Formula, Interval, Linear, Var, gcd};
+use crate::math::{Formula, Interval, Linear, Var, gcd, Term};
 use crate::solver::Problem;
 use crate::symbolic::atoms::{Atoms, Factors, Kind};
 
@@ -19,7 +19,7 @@ pub enum Side {
 }
 
 /// A product of the problem's variables, and its factor.
-type Term = (Factors, i128);
+type Monomial = (Factors, i128);
 
 pub struct Lowering<'a> {
     atoms: &'a Atoms,
@@ -61,10 +61,10 @@ impl<'a> Lowering<'a> {
 
     fn sum(&mut self, parts: &[(Side, &Linear)]) -> Option<Linear> {
         let mut linear = Linear::default();
-        let mut products: SmallVec<[Term; 6]> = SmallVec::new();
+        let mut products: SmallVec<[Monomial; 6]> = SmallVec::new();
         for &(side, expression) in parts {
             linear.constant += expression.constant;
-            for &(atom, factor) in expression.terms() {
+            for &Term(atom, factor) in expression.terms() {
                 match &self.atoms[atom].kind {
                     Kind::Product(atoms) if atoms.iter().any(|&atom| self.is_assumed_zero(atom)) => {}
                     Kind::Product(atoms) => {
@@ -84,7 +84,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Writes a polynomial in Horner's form, so that `n*i - n*i' + n` is one product `n * (i - i' + 1)`.
-    fn factorise(&mut self, mut linear: Linear, mut products: SmallVec<[Term; 6]>) -> Option<Linear> {
+    fn factorise(&mut self, mut linear: Linear, mut products: SmallVec<[Monomial; 6]>) -> Option<Linear> {
         // Each as a stride and a count in lowest terms.
         let mut found: SmallVec<[(Linear, Linear); 2]> = SmallVec::new();
         while let Some(stride) = self.likeliest_stride(&products) {
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
                 }
             }
             let count = self.factorise(count, deeper)?;
-            let Some(&(_, leading)) = count.terms().first() else {
+            let Some(&Term(_, leading)) = count.terms().first() else {
                 linear.add_term(stride, count.constant);
                 continue;
             };
@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The factor that changes least often, and among those the one that occurs most.
-    fn likeliest_stride(&self, products: &[Term]) -> Option<Var> {
+    fn likeliest_stride(&self, products: &[Monomial]) -> Option<Var> {
         products.iter().flat_map(|term| term.0.iter().copied()).min_by_key(|var| {
             let atom = self.variables.iter().find(|entry| entry.2 == *var).map(|entry| &self.atoms[entry.0]);
             let uses = products.iter().filter(|term| term.0.contains(var)).count();

@@ -69,7 +69,7 @@ impl Domains<'_> {
             mask |= self.symbols.atoms[counter].summary.mask;
         }
         let (facts, mask, precision) = self.facts_about(&domain, mask);
-        let ranges = ranges.only(|var| self.symbols.atoms[var].summary.mask & mask != 0);
+        let ranges = ranges.only(&self.symbols.atoms, |atom| atom.mask & mask != 0);
         Some(Footprint { owner, address, size, wraps, width, facts, ranges, precision })
     }
 
@@ -104,7 +104,7 @@ impl Domains<'_> {
             if is_kept {
                 spare -= usize::from(!is_related);
                 mask |= fact.summary.mask;
-                kept.push(id);
+                kept.extend((!domain.ranges.imply(&self.symbols.atoms, &fact.formula)).then_some(id));
             }
             if fact.is_guard() && fact.summary.data_depth > 0 {
                 let level = &mut precision[fact.summary.data_depth as usize - 1];

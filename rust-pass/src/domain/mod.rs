@@ -19,6 +19,7 @@ use crate::symbolic::exits::Precision;
 
 /// Past this many, the oldest test is forgotten.
 const MOST_FACTS: usize = 40;
+const MOST_DATA_WEIGHT: u32 = 4;
 
 define_index_type! { pub struct FactId = u32; }
 
@@ -95,7 +96,7 @@ impl<'f> Domains<'f> {
             domain.precision.truncate(depth as usize);
             domain.forgotten = domain.forgotten.min(depth);
             domain.facts.retain(|&mut id| self.facts[id].depth <= depth);
-            domain.ranges = domain.ranges.only(|var| self.symbols.atoms[var].summary.depth <= depth);
+            domain.ranges = domain.ranges.only(&self.symbols.atoms, |atom| atom.depth <= depth);
         }
         let guard = self.symbols.guard(block);
         if guard != Formula::TRUE {
@@ -150,7 +151,7 @@ impl<'f> Domains<'f> {
         for part in formula.conjuncts() {
             // Intricate tests on data cost the solver much, and seldom say where an access is.
             let summary = self.symbols.atoms.formula_summary(part);
-            if summary.has(Traits::DATA) && summary.is_intricate() && role != (Role::Bound { implied_after: None }) {
+            if summary.has(Traits::DATA) && summary.weight > MOST_DATA_WEIGHT && matches!(role, Role::Guard { .. }) {
                 domain.forgotten = domain.forgotten.max(depth);
                 continue;
             }

@@ -2,19 +2,26 @@
 
 use smallvec::SmallVec;
 
-use crate::math::{Formula, Interval, Linear, Var, floor_div};
-use crate::symbolic::atoms::{Atoms, Traits};
+use crate::math::{Formula, Interval, Linear, Var, floor_div, Term};
+use crate::symbolic::atoms::{Atoms, Summary, Traits};
 
 /// Older ranges are forgotten, so that a long chain of tests costs linear time.
 const MOST_RANGES: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Ranges(SmallVec<[(Var, Interval); 6]>);
+pub struct Ranges {
+    known: SmallVec<[(Var, Interval); 6]>,
+    /// Covers the masks of those atoms.
+    mask: u64,
+}
 
 impl Ranges {
     pub fn of_atom(&self, atoms: &Atoms, var: Var) -> Interval {
         let atom = &atoms[var];
-        let known = self.0.iter().find(|entry| entry.0 == var).map_or(atom.range, |entry| entry.1);
+        if atom.summary.mask & self.mask == 0 {
+            return atom.range;
+        }
+        let known = self.known.iter().find(|entry| entry.0 == var).map_or(atom.range, |entry| entry.1);
         if !atom.summary.has(Traits::PIECEWISE | Traits::PRODUCT) {
             return known;
         }
@@ -29,8 +36,22 @@ impl Ranges {
         formula.simplified(&|var| self.of_atom(atoms, var))
     }
 
-    pub fn only(&self, keep: impl Fn(Var) -> bool) -> Self {
-        Self(self.0.iter().copied().filter(|entry| keep(entry.0)).collect())
+    pub fn only(&self, atoms: &Atoms, keep: impl Fn(Summary) -> bool) -> Self {
+        let known: SmallVec<[(Var, Interval); 6]> = self.known.iter().copied().filter(|entry| keep(atoms[entry.0].summary)).collect();
+        Self { mask: known.iter().fold(0, |mask, entry| mask | atoms[entry.0].summary.mask), known }
+    }
+
+    /// Whether the two leave no value for some atom that is the same in the outer `shared` loops.
+    pub fn conflict(&self, other: &Self, atoms: &Atoms, shared: u32) -> bool {
+        self.known.iter().any(|&(var, range)| {
+            atoms[var].summary.depth <= shared && other.known.iter().any(|entry| entry.0 == var && entry.1.meet(range).is_empty())
+        })
+    }
+
+    /// Whether a fact only restates the range of a simple atom.
+    pub fn imply(&self, atoms: &Atoms, fact: &Formula) -> bool {
+        let (Formula::NonNegative(e) | Formula::Zero(e)) = fact else { return false };
+        matches!(*e.terms(), [Term(var, _)] if atoms[var].summary.weight == 1) && self.simplify(atoms, fact.clone()) == Formula::TRUE
     }
 
     /// Narrows the range of each atom of a fact, given those of the others.
@@ -46,7 +67,7 @@ impl Ranges {
     }
 
     fn learn_non_negative(&mut self, atoms: &Atoms, expression: &Linear) {
-        for &(var, factor) in expression.terms().iter().take(6) {
+        for &Term(var, factor) in expression.terms().iter().take(6) {
             let others = |other| if other == var { Interval::point(0) } else { self.of_atom(atoms, other) };
             let Some(slack) = expression.range(others).upper() else { continue };
             let bound = floor_div(slack, factor.abs());
@@ -54,11 +75,12 @@ impl Ranges {
             let new = old.meet(if factor > 0 { Interval::at_least(-bound) } else { Interval::at_most(bound) });
             // An empty range means dead code, which the facts themselves will show.
             if new != old && !new.is_empty() {
-                self.0.retain(|entry| entry.0 != var);
-                if self.0.len() == MOST_RANGES {
-                    self.0.remove(0);
+                self.known.retain(|entry| entry.0 != var);
+                if self.known.len() == MOST_RANGES {
+                    self.known.remove(0);
                 }
-                self.0.push((var, new));
+                self.known.push((var, new));
+                self.mask |= atoms[var].summary.mask;
                 // A bound on a maximum from above, or on a minimum from below, holds of both arms.
                 if let Some((is_maximum, arms)) = atoms[var].kind.as_extremum() && is_maximum == (factor < 0) {
                     arms.into_iter().for_each(|arm| self.learn_non_negative(atoms, &(if is_maximum { -arm.clone() } else { arm.clone() } + bound)));

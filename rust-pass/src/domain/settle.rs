@@ -5,12 +5,14 @@ use index_vec::IndexVec;
 use super::{Domain, Domains, Fact, FactId, related};
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear, Var, Term};
 use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits};
 use crate::symbolic::rewrite::Rewriter;
 
 /// Simplifying is optional, so a proof that does not come quickly is dropped.
-const PROOF_STEPS: u64 = 1500;
+const PROOF_STEPS: u64 = 500;
+const MOST_FACTS_IN_A_PROOF: u32 = 3;
+const MOST_WEIGHT: u32 = 40;
 
 struct Context<'a> {
     domain: &'a Domain,
@@ -18,33 +20,46 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn rules_out(&self, atoms: &Atoms, formula: &Formula) -> bool {
-        let ranges = &self.domain.ranges;
-        let formula = ranges.simplify(atoms, formula.clone());
-        if let Formula::Constant(holds) = formula {
-            return !holds;
+    /// Whether the ranges, alone or with one or two facts, show that a formula is false.
+    fn plainly_rules_out(&self, atoms: &Atoms, formula: &Formula) -> bool {
+        match formula {
+            Formula::NonNegative(margin) => self.is_negative(atoms, margin, MOST_FACTS_IN_A_PROOF),
+            Formula::All(parts) => parts.iter().any(|part| self.plainly_rules_out(atoms, part)),
+            Formula::Any(parts) => parts.iter().all(|part| self.plainly_rules_out(atoms, part)),
+            _ => self.domain.ranges.simplify(atoms, formula.clone()) == Formula::FALSE,
         }
-        let summary = atoms.formula_summary(&formula);
-        let facts = self.domain.facts.iter().map(|&id| &self.facts[id]);
-        if let Formula::NonNegative(margin) = &formula {
-            let conflicts = |fact: &Fact| matches!(&fact.formula, Formula::NonNegative(known) if ranges.of(atoms, &(margin + known)).hi < 0);
-            if facts.clone().any(|fact| fact.summary.mask & summary.mask != 0 && conflicts(fact)) {
-                return true;
+    }
+
+    /// Adds facts that cancel the newest atom of an expression, until its range is below zero.
+    fn is_negative(&self, atoms: &Atoms, expression: &Linear, facts_left: u32) -> bool {
+        let range = self.domain.ranges.of(atoms, expression);
+        if range.hi < 0 || range.lo >= 0 || facts_left == 0 {
+            return range.hi < 0;
+        }
+        let Some(&Term(var, factor)) = expression.terms().iter().max_by_key(|term| (atoms[term.0].summary.depth, term.0)) else { return false };
+        self.domain.facts.iter().rev().any(|&id| match &self.facts[id].formula {
+            Formula::NonNegative(known) if known.terms().len() > 1 && known.factor(var).signum() == -factor.signum() => {
+                let sum = expression.scaled(known.factor(var).abs()).zip(known.scaled(factor.abs()));
+                sum.is_some_and(|(own, known)| self.is_negative(atoms, &(&own + &known), facts_left - 1))
             }
+            _ => false,
+        })
+    }
+
+    /// The same, with the solver as a last resort.
+    fn rules_out(&self, atoms: &Atoms, formula: &Formula) -> bool {
+        let summary = atoms.formula_summary(formula);
+        if self.plainly_rules_out(atoms, formula) {
+            return true;
         }
-        // Without a fact that ties atoms together, the solver knows little more than the ranges.
-        let ties = |fact: &Fact| {
-            fact.summary.mask & summary.mask != 0
-                && (fact.summary.mask.count_ones() > 1 || fact.summary.has(Traits::PIECEWISE))
-        };
-        let is_compound = matches!(formula, Formula::Any(_)) && summary.has(Traits::PIECEWISE);
-        if summary.has(Traits::PRODUCT) || !(is_compound || facts.clone().any(ties)) {
+        if *formula == Formula::TRUE || summary.has(Traits::PRODUCT | Traits::DATA) || summary.weight > MOST_WEIGHT {
             return false;
         }
         let mask = related(self.facts, &self.domain.facts, summary.mask);
-        let mut lowering = Lowering::new(atoms, [ranges; 2], u32::MAX);
-        let relevant = facts.filter(|fact| fact.summary.mask & mask != 0);
-        let formulas = relevant.map(|fact| &fact.formula).chain([&formula]);
+        let mut lowering = Lowering::new(atoms, [&self.domain.ranges; 2], u32::MAX);
+        let facts = self.domain.facts.iter().map(|&id| &self.facts[id]);
+        let relevant = facts.filter(|fact| fact.summary.mask & mask != 0 && matches!(fact.formula, Formula::NonNegative(_) | Formula::Zero(_)));
+        let formulas = relevant.map(|fact| &fact.formula).chain([formula]);
         formulas.into_iter().try_for_each(|formula| lowering.require(Side::Src, formula)).is_some()
             && lowering.problem.solve(&mut Budget::new(PROOF_STEPS)) == Ok(None)
     }
@@ -61,7 +76,7 @@ impl Rewriter for Context<'_> {
             Kind::Floor { .. } | Kind::Choice { .. } if range.lo == range.hi => Some(range.lo.into()),
             Kind::Floor { of, by, is_wrap: true } => {
                 let bounds = Formula::within(of, Interval::new(0, by - 1));
-                let holds = |bound: &Formula| self.rules_out(atoms, &bound.negated());
+                let holds = |bound: &Formula| self.plainly_rules_out(atoms, &bound.negated());
                 bounds.conjuncts().iter().all(holds).then(Linear::default)
             }
             Kind::Choice { when, then, otherwise, is_wrap } => {
@@ -77,7 +92,7 @@ impl Rewriter for Context<'_> {
                 if *is_wrap {
                     cases.reverse();
                 }
-                cases.into_iter().find(|(other, _)| self.rules_out(atoms, other)).map(|case| case.1.clone())
+                cases.into_iter().find(|(other, _)| self.plainly_rules_out(atoms, other)).map(|case| case.1.clone())
             }
             _ => None,
         }

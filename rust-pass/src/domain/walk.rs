@@ -5,7 +5,7 @@
 
 use super::ranges::Ranges;
 use super::{Domain, Domains, Fact, Role};
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear, Var, Term};
 use crate::model::{AccessId, LoopId, Op, Size};
 use crate::symbolic::Reading;
 use crate::symbolic::atoms::{Atoms, Kind, reduced};
@@ -113,7 +113,7 @@ impl Domains<'_> {
             && guards.all(|guard| {
                 let Formula::NonNegative(margin) = &guard.formula else { return false };
                 let inner = margin.only(|var, _| var != counter && atoms[var].summary.depth >= depth);
-                let shrinks = |&(var, factor): &(Var, i128)| factor < 0 && matches!(atoms[var].kind, Kind::Counter(_));
+                let shrinks = |&Term(var, factor): &Term| factor < 0 && matches!(atoms[var].kind, Kind::Counter(_));
                 let slope = margin.factor(counter);
                 let start = &(margin - &inner) - &Linear::term(counter, slope);
                 inner.terms().iter().all(shrinks) && (slope <= 0 || domain.ranges.of(atoms, &start).lo >= -MOST_SKIPPED * slope)
@@ -139,7 +139,7 @@ impl Domains<'_> {
     fn passes_at_first(&self, guard: &Fact, depth: u32) -> bool {
         let atoms = &self.symbols.atoms;
         let Formula::NonNegative(margin) = &guard.formula else { return false };
-        margin.terms().iter().all(|&(var, factor)| match atoms[var].summary.depth {
+        margin.terms().iter().all(|&Term(var, factor)| match atoms[var].summary.depth {
             own if own > depth => factor < 0 && matches!(atoms[var].kind, Kind::Counter(_)),
             own => own < depth,
         })

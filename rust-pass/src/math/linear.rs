@@ -13,10 +13,15 @@ index_vec::define_index_type! {
 /// Products stay below this, which leaves room for any sum that we then form.
 const LARGEST: i128 = 1 << 112;
 
+/// A variable and its factor. Packing lets an expression be moved without a call to `memcpy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+pub struct Term(pub Var, pub i128);
+
 /// A constant plus multiples of variables. Terms are sorted, and none is zero.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Linear {
-    terms: SmallVec<[(Var, i128); 3]>,
+    terms: SmallVec<[Term; 4]>,
     pub constant: i128,
 }
 
@@ -40,11 +45,11 @@ impl From<Var> for Linear {
 
 impl Linear {
     pub fn term(var: Var, factor: i128) -> Self {
-        let terms = if factor == 0 { SmallVec::new() } else { smallvec![(var, factor)] };
+        let terms = if factor == 0 { SmallVec::new() } else { smallvec![Term(var, factor)] };
         Self { terms, constant: 0 }
     }
 
-    pub fn terms(&self) -> &[(Var, i128)] {
+    pub fn terms(&self) -> &[Term] {
         &self.terms
     }
 
@@ -74,8 +79,8 @@ impl Linear {
                 }
             }
             _ if factor == 0 => {}
-            Some(_) => self.terms.insert(at, (var, factor)),
-            None => self.terms.push((var, factor)),
+            Some(_) => self.terms.insert(at, Term(var, factor)),
+            None => self.terms.push(Term(var, factor)),
         }
     }
 
@@ -91,7 +96,7 @@ impl Linear {
     pub fn add_scaled(&mut self, other: &Self, factor: i128) -> Option<()> {
         let scale = |value| product(value, factor).filter(|p| (-LARGEST..LARGEST).contains(p));
         self.constant += scale(other.constant)?;
-        for &(var, value) in &other.terms {
+        for &Term(var, value) in &other.terms {
             self.add_term(var, scale(value)?);
         }
         Some(())
@@ -106,7 +111,7 @@ impl Linear {
     /// The greatest common divisor of the factors, or 0 if there are none.
     pub fn content(&self) -> i128 {
         let mut common = 0;
-        for &(_, factor) in &self.terms {
+        for &Term(_, factor) in &self.terms {
             common = if factor.abs() == 1 { 1 } else { gcd(common, factor) };
             if common == 1 {
                 break;
@@ -129,17 +134,17 @@ impl Linear {
 
     /// The terms that pass the test, without the constant.
     pub fn only(&self, keep: impl Fn(Var, i128) -> bool) -> Self {
-        let terms = self.terms.iter().copied().filter(|&(var, factor)| keep(var, factor));
+        let terms = self.terms.iter().copied().filter(|&Term(var, factor)| keep(var, factor));
         Self { terms: terms.collect(), constant: 0 }
     }
 
     pub fn range(&self, range_of: impl Fn(Var) -> Interval) -> Interval {
-        let ranges = self.terms.iter().map(|&(var, factor)| range_of(var).scale(factor));
+        let ranges = self.terms.iter().map(|&Term(var, factor)| range_of(var).scale(factor));
         ranges.fold(Interval::point(self.constant), Add::add)
     }
 
     pub fn value_at(&self, point: &[i128]) -> Option<i128> {
-        self.terms.iter().try_fold(self.constant, |sum, &(var, factor)| {
+        self.terms.iter().try_fold(self.constant, |sum, &Term(var, factor)| {
             sum.checked_add(product(point[var.index()], factor)?)
         })
     }
@@ -151,15 +156,15 @@ impl Linear {
             let term;
             (term, left, right) = match a.0.cmp(&b.0) {
                 Ordering::Less => (*a, left_rest, right),
-                Ordering::Greater => ((b.0, signed(b.1)), left, right_rest),
-                Ordering::Equal => ((a.0, a.1 + signed(b.1)), left_rest, right_rest),
+                Ordering::Greater => (Term(b.0, signed(b.1)), left, right_rest),
+                Ordering::Equal => (Term(a.0, a.1 + signed(b.1)), left_rest, right_rest),
             };
             if term.1 != 0 {
                 sum.terms.push(term);
             }
         }
         left.iter().for_each(|&term| sum.terms.push(term));
-        right.iter().for_each(|&(var, factor)| sum.terms.push((var, signed(factor))));
+        right.iter().for_each(|&Term(var, factor)| sum.terms.push(Term(var, signed(factor))));
         sum
     }
 }

@@ -6,7 +6,7 @@ mod linear;
 
 pub use formula::Formula;
 pub use interval::Interval;
-pub use linear::{Linear, Var};
+pub use linear::{Linear, Term, Var};
 
 /// `a * b`, with a short cut around the slow 128-bit overflow test.
 pub fn product(a: i128, b: i128) -> Option<i128> {

@@ -7,7 +7,6 @@ use crate::math::{Interval, Linear};
 use crate::model::{AccessId, Size};
 use crate::symbolic::Reading;
 use crate::symbolic::atoms::{Summary, Traits};
-use crate::symbolic::exits::Precision;
 
 /// An address modulo the address space, with nothing assumed of where it is used.
 pub struct Address {
@@ -94,7 +93,7 @@ impl Analysis<'_> {
     }
 
     /// A safe answer, at once, for a pair on which the solver could add little: no counter
-    /// moves either address, and data decides where they point or how long their loops run.
+    /// alone moves the addresses, and data decides where they point or how long their loops run.
     pub(super) fn meet_outside_affine_code(&mut self, a: AccessId, b: AccessId, apart_within: u32) -> Result<Option<Meetings>, Doubt> {
         let function = self.function;
         let [left, right] = self.addresses(a, b)?;
@@ -104,11 +103,13 @@ impl Analysis<'_> {
             _ => apart_within,
         };
         let blocks = [a, b].map(|access| function.block_of(access));
+        let depth = function.common_depth(blocks[0], blocks[1]);
         let mut around = blocks.iter().flat_map(|&block| function.outwards(function.blocks[block].owner));
-        if summary.has(Traits::COUNTER) || (summary.depth == 0 && around.all(|id| self.symbols().precision(id) == Precision::Exact)) {
+        let moves_by_data_alone = summary.depth > 0 && !summary.has(Traits::COUNTER);
+        let has_own_counter = summary.data_depth <= depth && summary.depth > summary.data_depth;
+        if has_own_counter || (!moves_by_data_alone && around.all(|id| self.symbols().is_counted(id))) {
             return Ok(None);
         }
-        let depth = function.common_depth(blocks[0], blocks[1]);
         let mut found = Meetings::none(depth);
         (0..depth.min(apart_within)).for_each(|shared| found.cover(shared, Directions::FORWARD | Directions::BACKWARD, Doubt::Indirect));
         found.within_iteration = (depth < apart_within).then_some(Some(Doubt::Indirect));

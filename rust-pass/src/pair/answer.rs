@@ -13,6 +13,26 @@ pub enum Answer {
     Unknown(Doubt, Option<Vector>),
 }
 
+impl Answer {
+    /// Adds more ways to meet, and any doubt about them.
+    pub(super) fn include(&mut self, mut vector: Vector, mut doubt: Option<Doubt>) {
+        if vector.is_empty() {
+            return;
+        }
+        if let Self::Unknown(earlier, _) = *self {
+            doubt = Some(earlier);
+        }
+        if let Self::Dependent(earlier) | Self::Unknown(_, Some(earlier)) = self {
+            vector.include(earlier.levels.iter().copied());
+            vector.same_iteration |= earlier.same_iteration;
+        }
+        *self = match doubt {
+            None => Self::Dependent(vector),
+            Some(doubt) => Self::Unknown(doubt, Some(vector)),
+        };
+    }
+}
+
 /// Why two accesses could not be decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {

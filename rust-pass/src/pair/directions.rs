@@ -53,6 +53,13 @@ impl Meetings {
         Self { carried: Vector::empty(depth), doubt: None, within_iteration: None }
     }
 
+    /// With the source and the destination swapped.
+    pub fn reversed(&self) -> Self {
+        let mut reversed = self.clone();
+        reversed.carried.levels.iter_mut().for_each(|level| *level = level.reversed());
+        reversed
+    }
+
     /// Allows for anything that the loop below the `shared` ones could carry in these directions.
     pub fn cover(&mut self, shared: u32, directions: Directions, doubt: Doubt) {
         let outer = std::iter::repeat_n(Level::at(0), shared as usize);

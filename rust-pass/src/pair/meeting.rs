@@ -55,7 +55,8 @@ impl<'a> Pair<'a> {
     pub fn has_data_at(&self, domains: &Domains, depth: u32) -> bool {
         let is_tied = |summary: Summary| summary.data_depth >= depth || summary.traits.contains(Traits::PRODUCT | Traits::PIECEWISE);
         [self.src, self.dst].iter().any(|footprint| {
-            is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
+            footprint.precision.get(depth as usize - 1) != Some(&Precision::Exact)
+                || is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
         })
     }
 
@@ -86,13 +87,15 @@ impl<'a> Pair<'a> {
         let lap = if laps == Interval::point(0) { 0 } else { 1 << src.width };
         let unit = gap.parts().iter().fold(lap, |unit, part| gcd(unit, part.content()));
         let is_between_units = unit > 1 && (gap.shared.constant - window.lo).rem_euclid(unit) > window.hi - window.lo;
-        if laps.is_empty() || is_between_units {
+        if laps.is_empty() || is_between_units || src.ranges.conflict(&dst.ranges, atoms, shared) {
             return Ok(None);
         }
 
         let doubt = self.doubt(atoms, &gap, shared);
-        if doubt == Some(Doubt::Indirect) && !gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER)) {
-            return Err(Doubt::Indirect);
+        let has_counter = || gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER));
+        let is_indirect = [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).data_depth > shared);
+        if is_indirect && (self.precision(shared) != Precision::Exact || !has_counter()) {
+            return Err(doubt.unwrap_or(Doubt::Indirect));
         }
         // A product that may wrap can be nearly anywhere, and showing that takes long.
         if lap != 0 && [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).has(Traits::PRODUCT)) {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::address::Address;
-use self::answer::{Answer, Doubt, Level, Vector};
+use self::answer::{Answer, Doubt, Level};
 use self::directions::Meetings;
 use self::meeting::Pair;
 use crate::alias::{Aliases, Relation};
@@ -24,7 +24,7 @@ use crate::model::{AccessId, EffectId, EffectKind, Function, Host, LoopId};
 use crate::symbolic::Symbols;
 use crate::symbolic::exits::Precision;
 
-/// Where data steers the loops, no answer is exact, so a pair gets only this part of the budget.
+/// Where data steers the loops or the addresses, no answer is exact, so a pair gets only this part of the budget.
 const IRREGULAR_SHARE: u64 = 500;
 
 /// The analysis of one function. It works things out when they are first asked for.
@@ -77,83 +77,92 @@ impl<'f> Analysis<'f> {
     pub fn depends(&mut self, src: EffectId, dst: EffectId) -> Answer {
         let function = self.function;
         let effects = [src, dst].map(|id| &function.effects[id]);
-        if !effects.iter().all(|effect| function.is_reachable(effect.block)) {
+        let touches_nothing = EffectKind::Call { reads: false, writes: false };
+        if effects.iter().any(|effect| effect.kind == touches_nothing || !function.is_reachable(effect.block)) {
             return Answer::Independent;
         }
         if !effects.iter().all(|effect| matches!(effect.kind, EffectKind::Plain | EffectKind::Lifetime)) {
             return Answer::Unknown(Doubt::Opaque, None);
         }
         let writes = |access: AccessId| function.accesses[access].writes;
-        let only_reads = !effects.iter().any(|effect| effect.accesses().any(writes));
-        let (mut vector, mut doubt) = (None::<Vector>, None);
+        // Of an instruction with several accesses, only what involves a write matters.
+        let is_single = effects.iter().all(|effect| effect.accesses.len() == 1);
+        let mut answer = Answer::Independent;
         for a in effects[0].accesses() {
-            for b in effects[1].accesses().filter(|&b| only_reads || writes(a) || writes(b)) {
-                let found = match self.accesses_meet(a, b) {
-                    Ok(Some(found)) => found,
-                    Ok(None) => continue,
-                    Err(doubt) => return Answer::Unknown(doubt, None),
-                };
-                let vector = vector.get_or_insert_with(|| Vector::empty(found.carried.levels.len() as u32));
-                vector.include(found.carried.levels);
-                doubt = doubt.or(found.doubt);
-                if let Some(within) = found.within_iteration
-                    && src != dst
-                    && self.symbols().flow.can_both_run(effects[0].block, effects[1].block)
-                {
-                    vector.include(std::iter::repeat(Level::at(0)));
-                    vector.same_iteration = true;
-                    doubt = doubt.or(within);
-                }
-                if function.accesses[a].partial || function.accesses[b].partial {
-                    doubt = doubt.or(Some(Doubt::Partial));
+            for b in effects[1].accesses().filter(|&b| is_single || writes(a) || writes(b)) {
+                match self.screen(a, b, 0) {
+                    Screening::Apart => {}
+                    Screening::MayOverlap => return Answer::Unknown(Doubt::MayOverlap, None),
+                    Screening::Compare { apart_within } => {
+                        if let Err(doubt) = self.compare(a, b, apart_within, &mut answer) {
+                            return Answer::Unknown(doubt, None);
+                        }
+                    }
                 }
             }
         }
-        match (vector.filter(|vector| !vector.is_empty()), doubt) {
-            (None, _) => Answer::Independent,
-            (Some(vector), None) => Answer::Dependent(vector),
-            (vector, Some(doubt)) => Answer::Unknown(doubt, vector),
-        }
+        answer
     }
 
-    fn accesses_meet(&mut self, a: AccessId, b: AccessId) -> Result<Option<Meetings>, Doubt> {
-        let apart_within = match self.screen(a, b, 0) {
-            Screening::Apart => return Ok(None),
-            Screening::MayOverlap => return Err(Doubt::MayOverlap),
-            Screening::Compare { apart_within } => apart_within,
-        };
-        let blocks = [a, b].map(|access| self.function.block_of(access));
+    /// Adds the meetings of two accesses to an answer.
+    #[inline(never)]
+    fn compare(&mut self, a: AccessId, b: AccessId, apart_within: u32, answer: &mut Answer) -> Result<(), Doubt> {
+        let function = self.function;
+        let blocks = [a, b].map(|access| function.block_of(access));
         if blocks.iter().any(|&block| self.symbols().flow.tangled[block]) {
             return Err(Doubt::Irreducible);
         }
         if !self.may_meet(a, b, 0)? {
-            return Ok(None);
+            return Ok(());
         }
-        if let Some(found) = self.meet_outside_affine_code(a, b, apart_within)? {
-            return Ok(Some(found));
+        let found = match self.meet_outside_affine_code(a, b, apart_within)? {
+            Some(found) => found,
+            None => self.footprints_meet(a, b, apart_within)?,
+        };
+        let (mut vector, mut doubt) = (found.carried, found.doubt);
+        let [a, b] = [a, b].map(|access| &function.accesses[access]);
+        if let Some(within) = found.within_iteration
+            && a.effect != b.effect
+            && self.symbols().flow.can_both_run(blocks[0], blocks[1])
+        {
+            vector.include(std::iter::repeat(Level::at(0)));
+            vector.same_iteration = true;
+            doubt = doubt.or(within);
         }
+        answer.include(vector, doubt.or((a.partial || b.partial).then_some(Doubt::Partial)));
+        Ok(())
+    }
+
+    fn footprints_meet(&mut self, a: AccessId, b: AccessId, apart_within: u32) -> Result<Meetings, Doubt> {
         let (src, dst) = (self.footprint(a)?, self.footprint(b)?);
         let key = (Rc::as_ptr(&src), Rc::as_ptr(&dst), apart_within);
         if let Some(known) = self.meetings.get(&key) {
-            return Ok(Some(known.clone()));
+            return Ok(known.clone());
+        }
+        if let Some(known) = self.meetings.get(&(key.1, key.0, key.2)) {
+            return Ok(known.reversed());
         }
         let counters = self.counters(self.function.common_loop(src.owner, dst.owner));
         let pair = Pair { src: &src, dst: &dst, counters: &counters };
-        let share = if pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
+        let atoms = &self.symbols().atoms;
+        let is_direct = [&src, &dst].iter().all(|footprint| atoms.summary(&footprint.address).data_depth == 0);
+        let share = if is_direct && pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
         let mut budget = Budget::new(self.steps / share);
         let found = directions::find(self.domains(), pair, apart_within, &mut budget);
         self.meetings.insert(key, found.clone());
-        Ok(Some(found))
+        Ok(found)
     }
 
     /// Looks at objects and tags, for instances in the same `shared` outer iterations.
+    #[inline]
     pub(crate) fn screen(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
-        let relation = self.aliases.relation(a, b);
-        if relation == Relation::Apart {
+        let (left, right) = (self.aliases.target(a), self.aliases.target(b));
+        // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
+        if self.aliases.types_differ(left, right) && !(left.roots == right.roots && self.plainly_overlap(a, b)) {
             return Screening::Apart;
         }
-        // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
-        if self.aliases.types_differ(a, b) && !(relation == Relation::Related && self.plainly_overlap(a, b)) {
+        let relation = self.aliases.relation(left, right);
+        if relation == Relation::Apart {
             return Screening::Apart;
         }
         let apart_within = self.aliases.apart_within(a, b).unwrap_or(u32::MAX);

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::Writer;
-use crate::math::{Linear, Var};
+use crate::math::{Linear, Var, Term};
 use crate::model::{LoopId, Op, Type, ValueId};
-use crate::symbolic::atoms::{Kind, Traits};
+use crate::symbolic::atoms::{Atoms, Kind, Traits};
 use crate::symbolic::{Reading, SIGNED};
 
 /// Deeper parts of an expression are left out.
@@ -50,14 +50,10 @@ impl Writer<'_, '_> {
             let kind = Kind::Value { id: induction.phi, signed: true, depth: u32::MAX };
             let variable = atoms.simple(kind, crate::math::Interval::ALL, depth, Traits::empty());
             let travelled = &Linear::from(variable) - &atoms.without_wraps(&induction.start);
-            let rewritten = (|| {
-                if induction.step.abs() == 1 {
-                    return atoms.substitute(&expression, counter, &travelled.scaled(induction.step)?);
-                }
-                let moving = expression.only(|var, factor| atoms.factors(var).contains(&counter) && factor % induction.step == 0);
-                let moved = atoms.substitute(&moving.clone().map_numbers(|factor| factor / induction.step), counter, &travelled)?;
-                Some(&(&expression - &moving) + &moved)
-            })();
+            let rewritten = match induction.step {
+                1 | -1 => travelled.scaled(induction.step).and_then(|count| atoms.substitute(&expression, counter, &count)),
+                step => in_steps(atoms, &expression, counter, step, &travelled),
+            };
             expression = rewritten.unwrap_or(expression);
         }
         expression
@@ -79,10 +75,10 @@ impl Writer<'_, '_> {
         self.nesting += 1;
         let mut rest = expression.clone();
         let mut terms = Vec::new();
-        for &(var, factor) in expression.terms() {
+        for &Term(var, factor) in expression.terms() {
             if let Kind::Floor { of, by, .. } = self.atoms()[var].kind.clone()
                 && factor % by == 0
-                && of.terms().iter().all(|&(part, own)| Some(rest.factor(part)) == own.checked_mul(-factor / by))
+                && of.terms().iter().all(|&Term(part, own)| Some(rest.factor(part)) == own.checked_mul(-factor / by))
                 && let Some(remainder) = (&of - &Linear::term(var, by)).scaled(-factor / by)
             {
                 rest = &rest - &remainder;
@@ -90,7 +86,7 @@ impl Writer<'_, '_> {
             }
         }
         let ordered = rest.terms().iter().sorted_by_key(|term| std::cmp::Reverse(self.judge.analysis.symbols().atoms.factors(term.0).len()));
-        terms.extend(ordered.map(|&(var, factor)| (factor, self.atom(var))));
+        terms.extend(ordered.map(|&Term(var, factor)| (factor, self.atom(var))));
         self.nesting -= 1;
 
         let constant = (rest.constant != 0 || terms.is_empty()).then(|| (rest.constant, String::new()));
@@ -130,4 +126,19 @@ impl Writer<'_, '_> {
             Kind::Choice { .. } | Kind::Path(..) | Kind::Last(_) => LEFT_OUT.into(),
         }
     }
+}
+
+/// Replaces each multiple of `step * counter`, also inside divisions, by that of `travelled`.
+fn in_steps(atoms: &mut Atoms, expression: &Linear, counter: Var, step: i128, travelled: &Linear) -> Option<Linear> {
+    let moving = expression.only(|var, factor| atoms.factors(var).contains(&counter) && factor % step == 0);
+    let mut result = atoms.substitute(&moving.clone().map_numbers(|factor| factor / step), counter, travelled)? + expression.constant;
+    for &Term(var, factor) in (expression - &moving).terms() {
+        let mut term = Linear::from(var);
+        if let Kind::Floor { of, by, .. } = atoms[var].kind.clone() {
+            let of = in_steps(atoms, &of, counter, step, travelled)?;
+            term = atoms.floor(&of, by)?;
+        }
+        result.add_scaled(&term, factor)?;
+    }
+    Some(result)
 }

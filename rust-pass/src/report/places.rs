@@ -1,7 +1,7 @@
 //! Writes an address as the author would: `grid[r-1][c]`, `node->next`, `*sum`.
 
 use super::Writer;
-use crate::math::Linear;
+use crate::math::{Linear, Term};
 use crate::model::{AccessId, DebugType, Layout, Op, Size, TypeId, ValueId};
 use crate::symbolic::atoms::Kind;
 
@@ -44,8 +44,8 @@ impl Writer<'_, '_> {
         self.place_of(access).text
     }
 
-    pub(super) fn access_at(&mut self, access: AccessId, address: &Linear) -> String {
-        self.place(access, Some(address)).text
+    pub(super) fn access_at(&mut self, access: AccessId, address: Option<&Linear>) -> String {
+        self.place(access, address).text
     }
 
     fn place_of(&mut self, access: AccessId) -> Place {
@@ -69,12 +69,13 @@ impl Writer<'_, '_> {
     fn split(&mut self, access: AccessId, address: Option<&Linear>) -> (ValueId, Option<Linear>) {
         let atoms = self.atoms();
         if let Some(address) = address
-            && let &[(base, 1)] = atoms.pointer_part(address).terms()
+            && let &[Term(base, 1)] = atoms.pointer_part(address).terms()
             && let Kind::Value { id, .. } = atoms[base].kind
         {
             return (id, Some(address - &base.into()));
         }
-        (self.judge.analysis.aliases.target(access).base, None)
+        let target = self.judge.analysis.aliases.target(access);
+        (if let &[root] = self.judge.analysis.aliases.roots(target.roots) { root } else { target.base }, None)
     }
 
     fn base(&mut self, base: ValueId) -> Place {

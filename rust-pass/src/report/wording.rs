@@ -109,7 +109,7 @@ impl Writer<'_, '_> {
         };
         let mut inputs = conflict.inputs.clone();
         let mut describe = |instance: &Instance, keys: [&'static str; 3], did: &str| {
-            let message = Message::default().quoted(keys[0], self.access_at(instance.access, &instance.address));
+            let message = Message::default().quoted(keys[0], self.access_at(instance.access, instance.address.as_ref()));
             let iterations = self.iterations(&instance.iterations, &inputs);
             message.then(self.at(keys[1], instance.location.clone())).text(did).text(" at ").value(keys[2], iterations)
         };

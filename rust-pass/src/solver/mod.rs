@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 use self::products::Product;
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Var, floor_div};
+use crate::math::{Formula, Interval, Linear, Var, floor_div, Term};
 
 /// A value for each variable.
 pub type Point = SmallVec<[i128; 12]>;
@@ -57,9 +57,9 @@ impl Problem {
     pub fn require(&mut self, formula: Formula) {
         match formula {
             Formula::Constant(holds) => self.contradictory |= !holds,
-            Formula::Zero(e) if let &[(var, factor @ (1 | -1))] = e.terms() => self.narrow(var, Interval::point(-factor * e.constant)),
-            Formula::NonNegative(e) if let &[(var, 1)] = e.terms() => self.narrow(var, Interval::at_least(-e.constant)),
-            Formula::NonNegative(e) if let &[(var, -1)] = e.terms() => self.narrow(var, Interval::at_most(e.constant)),
+            Formula::Zero(e) if let &[Term(var, factor @ (1 | -1))] = e.terms() => self.narrow(var, Interval::point(-factor * e.constant)),
+            Formula::NonNegative(e) if let &[Term(var, 1)] = e.terms() => self.narrow(var, Interval::at_least(-e.constant)),
+            Formula::NonNegative(e) if let &[Term(var, -1)] = e.terms() => self.narrow(var, Interval::at_most(e.constant)),
             Formula::Zero(e) => self.equalities.push(e),
             Formula::NonNegative(e) if e.constant < FAR => self.inequalities.push(e),
             Formula::All(parts) => parts.iter().for_each(|part| self.require(part.clone())),
@@ -89,7 +89,7 @@ impl Problem {
             let Some(taken) = rows.scaled(unit) else { break };
             expression = &expression - &taken;
             match *rows.terms() {
-                [(var, factor)] => gathered.add_term(var, factor * unit),
+                [Term(var, factor)] => gathered.add_term(var, factor * unit),
                 _ => gathered.add_term(self.name(&rows), unit),
             }
         }

@@ -7,7 +7,7 @@ use super::omega::System;
 use super::rows::Rows;
 use super::{FAR, Outcome, Point, Problem};
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Interval, Linear, Var};
+use crate::math::{Interval, Linear, Var, Term};
 
 /// A variable with fewer values than this can be tried at each of them.
 const FEW_VALUES: i128 = 1024;
@@ -72,7 +72,7 @@ impl Problem {
             for expression in expressions {
                 let row = rows.push_zeros();
                 row[0] = T::from_wide(expression.constant)?;
-                for &(var, factor) in expression.terms() {
+                for &Term(var, factor) in expression.terms() {
                     let factor = T::from_wide(factor)?;
                     match column_of[var.index()] {
                         0 => row[0] = row[0].plus(factor.times(T::from_wide(self.ranges[var].lo)?)?)?,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{FAR, Problem};
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear, Var, Term};
 
 const MOST_ROUNDS: usize = 3;
 
@@ -63,7 +63,7 @@ impl Problem {
             let equality = self.equalities[index].clone();
             let mut terms = SmallVec::<[_; 4]>::from_slice(equality.terms());
             terms.sort_by_key(|term| -term.1.abs());
-            for (var, factor) in terms {
+            for Term(var, factor) in terms {
                 let rest = equality.range(|other| if other == var { Interval::point(0) } else { self.ranges[other] });
                 self.narrow(var, rest.scale(-factor.signum()).exact_quotients(factor.abs()));
             }

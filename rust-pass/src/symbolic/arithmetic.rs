@@ -42,7 +42,7 @@ impl Symbols<'_> {
                 })
             }
             Op::Compare(_) | Op::Select | Op::Arithmetic(Operator::And | Operator::Or | Operator::Xor, _)
-                if value.ty == Type::Integer(1) =>
+                if value.ty == Type::Integer(1) && !self.is_inversion(id) =>
             {
                 let truth = self.logic(id)?;
                 self.atoms.choice(truth, &if reading == SIGNED { -1 } else { 1 }.into(), &0.into())
@@ -59,6 +59,11 @@ impl Symbols<'_> {
             Op::Arithmetic(operator, flags) => self.arithmetic(id, operator, flags, reading),
             _ => None,
         }
+    }
+
+    fn is_inversion(&self, id: ValueId) -> bool {
+        let values = &self.function.values;
+        matches!(values[id].op, Op::Arithmetic(Operator::Xor, _)) && matches!(values[values[id].operands[1]].op, Op::Constant(-1))
     }
 
     /// The block in which a value's operands are used. Constants use theirs at the entry.

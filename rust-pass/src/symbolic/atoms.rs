@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::math::{self, Formula, Interval, Linear, Var};
+use crate::math::{self, Formula, Interval, Linear, Var, Term};
 use crate::model::{BlockId, LoopId, Order, ValueId};
 
 const MOST_WEIGHT: u32 = 120;
@@ -23,8 +23,8 @@ pub enum Kind {
     Counter(LoopId),
     /// A value that we do not see into, as seen from this loop depth.
     Value { id: ValueId, signed: bool, depth: u32 },
-    /// 1 if control gets from the first block to the second, else 0.
-    Path(BlockId, BlockId),
+    /// 1 if control gets to a block from its dominator, through the given edge if there is one.
+    Path(Option<BlockId>, BlockId),
     /// The number of a loop's last iteration.
     Last(LoopId),
     Product(Factors),
@@ -74,7 +74,8 @@ pub struct Summary {
     pub traits: Traits,
     /// One bit for each simple atom; atoms may share a bit.
     pub mask: u64,
-    weight: u32,
+    /// How many atoms it would take to write the expression out.
+    pub weight: u32,
 }
 
 impl Summary {
@@ -86,10 +87,6 @@ impl Summary {
             mask: self.mask | other.mask,
             weight: self.weight + other.weight,
         }
-    }
-
-    pub fn is_intricate(self) -> bool {
-        self.weight > 4
     }
 
     pub fn has(self, traits: Traits) -> bool {
@@ -218,8 +215,8 @@ impl Atoms {
     pub fn multiply(&mut self, left: &Linear, right: &Linear) -> Option<Linear> {
         let mut product = right.scaled(left.constant)?;
         product.add_scaled(&left.only(|_, _| true), right.constant)?;
-        for &(a, a_factor) in left.terms() {
-            for &(b, b_factor) in right.terms() {
+        for &Term(a, a_factor) in left.terms() {
+            for &Term(b, b_factor) in right.terms() {
                 let mut factors = self.factors(a);
                 factors.extend(self.factors(b));
                 factors.sort();
@@ -325,7 +322,7 @@ impl Atoms {
         let depth = self[counter].summary.depth;
         let start = expression.only(|var, _| self[var].summary.depth < depth) + expression.constant;
         let mut slope = Linear::default();
-        for &(var, factor) in (expression - &start).terms() {
+        for &Term(var, factor) in (expression - &start).terms() {
             let mut others = self.factors(var);
             others.remove(others.iter().position(|&other| other == counter)?);
             if others.iter().any(|&other| self[other].summary.depth >= depth) {

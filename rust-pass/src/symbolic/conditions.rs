@@ -1,9 +1,9 @@
 //! When a condition is true, and when control gets from one block to another.
 
 use super::atoms::{Kind, Traits};
-use super::{Provisional, Reading, SIGNED, Symbols, UNSIGNED};
-use crate::math::{Formula, Interval, Linear};
-use crate::model::{BlockId, Exit, Op, Operator, Predicate, Type, ValueId};
+use super::{Provisional, Reading, SIGNED, Symbols, UNSIGNED, is_worth_keeping};
+use crate::math::{Formula, Interval, Linear, Term};
+use crate::model::{BlockId, Exit, Op, Operator, Order, Predicate, Type, ValueId};
 
 /// A larger condition is left as an unknown bit.
 const MOST_COMPARISONS: usize = 24;
@@ -24,7 +24,7 @@ impl Symbols<'_> {
         }
         let bit = self.number(id, UNSIGNED, user)?;
         Some(match bit.terms() {
-            &[(var, 1)] if bit.constant == 0 => match &self.atoms[var].kind {
+            &[Term(var, 1)] if bit.constant == 0 => match &self.atoms[var].kind {
                 Kind::Choice { when, then, otherwise, .. } if *then == 1.into() && otherwise.is_zero() => when.clone(),
                 _ => Formula::positive(bit),
             },
@@ -38,7 +38,7 @@ impl Symbols<'_> {
             return Some(known.clone());
         }
         let truth = self.nested(|symbols| symbols.compute_logic(id))?;
-        let truth = Some(self.atoms.simplify(truth)).filter(|t| t.comparisons() <= MOST_COMPARISONS)?;
+        let truth = Some(self.atoms.simplify(truth)).filter(|t| t.comparisons() <= MOST_COMPARISONS && is_worth_keeping(self.atoms.formula_summary(t)))?;
         self.truths.insert(id, truth.clone());
         self.remember(Provisional::Truth(id));
         Some(truth)
@@ -62,6 +62,7 @@ impl Symbols<'_> {
                 either(operand(1)?, left.negated(), left)
             }
             Op::Select => either(operand(0)?, operand(1)?, operand(2)?),
+            Op::Compare(predicate) if let Some(truth) = self.test_of_union(predicate, operands, user) => truth,
             Op::Compare(Predicate::Equal) => Formula::zero(self.difference(operands[0], operands[1], user)?),
             Op::Compare(Predicate::NotEqual) => Formula::zero(self.difference(operands[0], operands[1], user)?).negated(),
             Op::Compare(predicate @ (Predicate::Less(order) | Predicate::AtMost(order))) => {
@@ -71,6 +72,27 @@ impl Symbols<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The optimiser writes `a == 0 && b == 0` as `(a | b) == 0`, and `a < 0 || b < 0` as `(a | b) < 0`.
+    fn test_of_union(&mut self, predicate: Predicate, operands: &[ValueId], user: BlockId) -> Option<Formula> {
+        let values = &self.function.values;
+        let (union, is_negated) = match (predicate, &values[operands[0]].op, &values[operands[1]].op) {
+            (Predicate::Equal, _, Op::Constant(0)) | (Predicate::Less(Order::Signed), Op::Constant(-1), _) => (operands[usize::from(predicate != Predicate::Equal)], false),
+            (Predicate::NotEqual | Predicate::Less(Order::Signed), _, Op::Constant(0)) => (operands[0], true),
+            _ => return None,
+        };
+        matches!(values[union].op, Op::Arithmetic(Operator::Or, _)).then_some(())?;
+        let (mut parts, mut work) = (Vec::new(), vec![union]);
+        while let Some(part) = work.pop() {
+            match values[part].op {
+                Op::Arithmetic(Operator::Or, _) if parts.len() + work.len() < MOST_EDGES => work.extend(&values[part].operands),
+                _ if matches!(predicate, Predicate::Less(_)) => parts.push(Formula::non_negative(self.number(part, SIGNED, user)?)),
+                _ => parts.push(Formula::zero(self.number(part, SIGNED, user)?)),
+            }
+        }
+        let all = Formula::all(parts);
+        Some(if is_negated { all.negated() } else { all })
     }
 
     /// An expression that is zero just when two values are equal, in the simpler reading.
@@ -121,10 +143,12 @@ impl Symbols<'_> {
         }
     }
 
-    fn unknown_path(&mut self, from: BlockId, to: BlockId) -> Formula {
+    /// A bit that says whether control gets to a block through one edge, or else through any.
+    pub(super) fn unknown_path(&mut self, edge: Option<BlockId>, to: BlockId) -> Formula {
+        let from = edge.or(self.function.blocks[to].dominator).unwrap_or(to);
         let entered = self.function.headed_by(to).is_some();
         let depth = self.function.common_depth(from, to).min(self.function.block_depth(to) - u32::from(entered));
-        let bit = self.atoms.simple(Kind::Path(from, to), Interval::new(0, 1), depth, Traits::DATA);
+        let bit = self.atoms.simple(Kind::Path(edge, to), Interval::new(0, 1), depth, if depth > 0 { Traits::DATA } else { Traits::empty() });
         Formula::positive(bit.into())
     }
 
@@ -147,7 +171,7 @@ impl Symbols<'_> {
                 .then(|| Formula::any(predecessors.iter().map(|&from| symbols.path(from, block))))
         });
         let guard = guard.filter(|guard| guard.comparisons() <= MOST_COMPARISONS);
-        let guard = guard.unwrap_or_else(|| self.unknown_path(dominator, block));
+        let guard = guard.unwrap_or_else(|| self.unknown_path(None, block));
         self.guards.insert(block, guard.clone());
         self.remember(Provisional::Guard(block));
         guard
@@ -155,7 +179,7 @@ impl Symbols<'_> {
 
     /// When control gets from the immediate dominator of `to` through the edge from `from`.
     pub(super) fn path(&mut self, from: BlockId, to: BlockId) -> Formula {
-        self.known_path(from, to).unwrap_or_else(|| self.unknown_path(from, to))
+        self.known_path(from, to).unwrap_or_else(|| self.unknown_path(Some(from), to))
     }
 
     fn known_path(&mut self, from: BlockId, to: BlockId) -> Option<Formula> {

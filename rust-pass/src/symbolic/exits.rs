@@ -6,11 +6,13 @@ use num_integer::Integer;
 
 use super::atoms::{Atoms, Kind, Summary, Traits, reduced};
 use super::{Provisional, Reading, Symbols};
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear, Var, Term};
 use crate::model::{BlockId, Exit, LoopId, Op, Order, Predicate, ValueId};
 
 /// An exit test that involves only the counter is tried for this many iterations.
 const MOST_TRIALS: i128 = 600;
+/// A loop with more exits than this is taken to be steered by data.
+const MOST_EXITS: usize = 3;
 
 /// `step * k <= room`, unless the counter slips past the test.
 #[derive(Debug)]
@@ -127,8 +129,14 @@ impl Symbols<'_> {
         self.iterations[id].insert(Rc::new(iterations)).clone()
     }
 
-    pub fn precision(&mut self, id: LoopId) -> Precision {
-        self.iterations[id].as_ref().map(|known| known.precision).unwrap_or_else(|| self.iterations(id).precision)
+    /// Whether a loop's iterations are known exactly. Its shape alone often shows that they are not.
+    pub fn is_counted(&mut self, id: LoopId) -> bool {
+        if let Some(known) = self.counted[id] {
+            return known;
+        }
+        let is_counted = self.flow.tests_every_exit(id)
+            && self.iterations(id).precision == Precision::Exact;
+        *self.counted[id].insert(is_counted)
     }
 
     fn runs_to_end(&mut self, id: LoopId) -> bool {
@@ -176,7 +184,8 @@ impl Symbols<'_> {
     /// An exit that not every iteration tests is left out. This says how much that loses.
     fn conditional_exit(&mut self, block: BlockId, id: LoopId) -> Precision {
         let function = self.function;
-        match self.goes_to(block, |next| function.contains(id, next)) {
+        let is_small = self.flow.loops[id].exits.len() <= MOST_EXITS;
+        match is_small.then(|| self.goes_to(block, |next| function.contains(id, next))).flatten() {
             Some(stays) => Precision::without(self.atoms.formula_summary(&stays)),
             None => Precision::UpToData,
         }
@@ -244,7 +253,7 @@ impl Symbols<'_> {
         let first = atoms.substitute(margin, counter, &0.into())?;
         let mut limit = Limit::new(step, atoms.maximum(&(first + step), &0.into())?);
         let wraps = margin.only(|var, _| var != counter && atoms[var].summary.depth == depth);
-        let &[(wrap, jump)] = wraps.terms() else {
+        let &[Term(wrap, jump)] = wraps.terms() else {
             limit.implied_after = Some(test.block);
             return wraps.is_zero().then_some(limit);
         };

@@ -49,6 +49,11 @@ impl Reading {
     }
 }
 
+/// A long computation that involves no counter is as good as an input, and much cheaper as one.
+fn is_worth_keeping(summary: Summary) -> bool {
+    summary.has(Traits::COUNTER) || summary.weight <= if summary.has(Traits::DATA) { 8 } else { 24 }
+}
+
 fn other(order: Order) -> Order {
     if order == Order::Signed { Order::Unsigned } else { Order::Signed }
 }
@@ -73,6 +78,7 @@ pub struct Symbols<'f> {
     truths: FxHashMap<ValueId, Formula>,
     guards: FxHashMap<BlockId, Formula>,
     iterations: IndexVec<LoopId, Option<Rc<Iterations>>>,
+    counted: IndexVec<LoopId, Option<bool>>,
     /// The phis whose recurrences are being worked out, and how their placeholders are read.
     pending: Vec<(ValueId, Order)>,
     provisional: Vec<Provisional>,
@@ -94,6 +100,7 @@ impl<'f> Symbols<'f> {
             truths: FxHashMap::default(),
             guards: FxHashMap::default(),
             iterations: index_vec![None; function.loops.len()],
+            counted: index_vec![None; function.loops.len()],
             pending: Vec::new(),
             provisional: Vec::new(),
             nesting: 0,
@@ -134,6 +141,7 @@ impl<'f> Symbols<'f> {
                 return None;
             }
             let id = self.function.ancestor(self.function.blocks[block].owner, summary.depth)?;
+            self.flow.tests_every_exit(id).then_some(())?;
             let (counter, iterations) = (self.counter(id), self.iterations(id));
             let last = iterations.last(&mut self.atoms)?;
             number = self.atoms.substitute(&number, counter, &last)?;
@@ -149,7 +157,7 @@ impl<'f> Symbols<'f> {
             return self.expressions[index as usize].clone();
         }
         let computed = self.nested(|symbols| symbols.compute(id, reading));
-        let number = match computed.filter(Linear::is_modest) {
+        let number = match computed.filter(|number| number.is_modest() && number.vars().all(|var| is_worth_keeping(self.atoms[var].summary))) {
             Some(number) => number,
             None => self.unmodelled(id, reading),
         };

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::atoms::reduced;
-use super::{Reading, Symbols, other};
-use crate::math::{Formula, Linear, Var};
+use super::atoms::{Kind, Summary, reduced};
+use super::{Reading, Symbols, is_worth_keeping, other};
+use crate::math::{Formula, Linear, Var, Term};
 use crate::model::{BlockId, LoopId, Order, ValueId};
 
 /// A merge of more values than this is not modelled.
@@ -63,7 +63,11 @@ impl Symbols<'_> {
         }
         let (_, mut merged) = arms.pop()?;
         for (from, number) in arms {
-            let taken = self.path(from, block);
+            let mut taken = self.path(from, block);
+            let whole = [&number, &merged].into_iter().fold(self.atoms.formula_summary(&taken), |sum, arm| sum.join(self.atoms.summary(arm)));
+            if !is_worth_keeping(Summary { weight: whole.weight + 1, ..whole }) {
+                taken = self.unknown_path(Some(from), block);
+            }
             merged = self.atoms.choice(taken, &number, &merged)?;
         }
         Some(merged)
@@ -86,8 +90,8 @@ impl Symbols<'_> {
         let step = &next - &current.into();
         let is_induction = self.atoms.summary(&step).depth < depth;
         let lags = self.atoms.summary(&next).data_depth < depth;
-        let ring = (!is_induction && !lags).then(|| self.ring(&next, current));
-        if ring == Some(None) || (only_lines && !is_induction) {
+        let feeds_itself = || self.atoms.summary(&next).mask.count_ones() == 1 && next.vars().any(|var| var == current);
+        if !is_induction && (only_lines || !(lags || feeds_itself())) {
             return None;
         }
         let start = self.merge_edges(id, header, reading, |from| !function.contains(owner, from))?;
@@ -95,10 +99,11 @@ impl Symbols<'_> {
         if is_induction {
             return Some(&start + &self.atoms.multiply(&step, &counter.into())?);
         }
-        let later = match ring.flatten() {
+        let later = match self.ring(&next, current) {
+            _ if lags => self.atoms.substitute(&next, counter, &(Linear::from(counter) - 1))?,
             // Only the low bits of the start matter, so any reading of it will do.
             Some((step, size)) => self.atoms.remainder(&(&start + &Linear::term(counter, step)), size)?,
-            None => self.atoms.substitute(&next, counter, &(Linear::from(counter) - 1))?,
+            None => return self.toggle(&next, current, start, counter),
         };
         if self.atoms.substitute(&later, counter, &0.into()).as_ref() == Some(&start) {
             return Some(later);
@@ -109,9 +114,24 @@ impl Symbols<'_> {
         self.atoms.choice(Formula::zero(counter.into()), &start, &later)
     }
 
+    /// A value that is back where it started after every second iteration, as with `t = 1 - t`.
+    fn toggle(&mut self, next: &Linear, current: Var, start: Linear, counter: Var) -> Option<Linear> {
+        let Kind::Value { id, signed, .. } = self.atoms[current].kind else { return None };
+        let (width, order) = (self.width(id), if signed { Order::Signed } else { Order::Unsigned });
+        let first = self.atoms.wrap(start, width, order)?;
+        let second = self.atoms.substitute(next, current, &first)?;
+        let second = self.atoms.wrap(second, width, order)?;
+        let third = self.atoms.substitute(next, current, &second)?;
+        // Any other value of this loop would make the steps differ.
+        let is_alone = self.atoms.summary(&third).depth < self.atoms[current].summary.depth;
+        (is_alone && reduced(&third - &first, width).is_zero()).then_some(())?;
+        let is_odd = Formula::positive(self.atoms.remainder(&counter.into(), 2)?);
+        self.atoms.choice(is_odd, &second, &first)
+    }
+
     /// The step and size of a counter that goes round a ring: `next = (current + step) & mask`.
     fn ring(&mut self, next: &Linear, current: Var) -> Option<(i128, i128)> {
-        let &[(_, 1), (_, size)] = next.terms() else { return None };
+        let &[Term(_, 1), Term(_, size)] = next.terms() else { return None };
         let size = -size;
         let is_mask = size > 1 && size.count_ones() == 1;
         let step = next.constant;

@@ -1,7 +1,7 @@
 //! Rebuilds expressions with some atoms replaced, at any depth.
 
 use super::atoms::{Atoms, Kind, Summary, Traits};
-use crate::math::{Formula, Linear, Var};
+use crate::math::{Formula, Linear, Var, Term};
 
 pub trait Rewriter {
     /// Whether anything in an atom with this summary can change.
@@ -69,7 +69,7 @@ impl Atoms {
 
     pub fn rewrite(&mut self, expression: &Linear, rewriter: &mut dyn Rewriter) -> Option<Linear> {
         let mut result = expression.clone();
-        for &(var, factor) in expression.terms() {
+        for &Term(var, factor) in expression.terms() {
             if rewriter.concerns(self[var].summary) {
                 result.add_term(var, -factor);
                 result.add_scaled(&self.rewrite_atom(var, rewriter)?, factor)?;
@@ -116,7 +116,7 @@ impl Atoms {
             _ => return Some(var.into()),
         };
         let mut result = rebuilt.clone();
-        for &(var, factor) in rebuilt.terms() {
+        for &Term(var, factor) in rebuilt.terms() {
             if let Some(resolved) = rewriter.resolve(self, var) {
                 result.add_term(var, -factor);
                 result.add_scaled(&resolved, factor)?;

@@ -9,7 +9,7 @@ use super::Condition;
 use super::conflict::Search;
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Linear, Var};
+use crate::math::{Formula, Linear, Var, Term};
 use crate::symbolic::atoms::{Atoms, Traits};
 
 /// A shorter constant stride is more likely a step than a row.
@@ -158,12 +158,12 @@ fn columns(atoms: &mut Atoms, addresses: &[Linear; 2], stride: &Linear, shared: 
 
 /// The remainder of a polynomial division, with a constant as near zero as it can be.
 fn below(atoms: &mut Atoms, offset: &Linear, stride: &Linear) -> Option<Linear> {
-    let Some(&(leading, unit)) = stride.terms().iter().max_by_key(|term| atoms.factors(term.0).len()) else {
+    let Some(&Term(leading, unit)) = stride.terms().iter().max_by_key(|term| atoms.factors(term.0).len()) else {
         let (stride, half) = (stride.constant, stride.constant / 2);
         return Some(offset.only(|_, factor| factor % stride != 0) + ((offset.constant + half).rem_euclid(stride) - half));
     };
     let mut rows = Linear::default();
-    for &(var, factor) in offset.terms().iter().filter(|term| term.1 % unit == 0) {
+    for &Term(var, factor) in offset.terms().iter().filter(|term| term.1 % unit == 0) {
         let mut rest = atoms.factors(var);
         let divides = atoms.factors(leading).iter().all(|needed| rest.iter().position(|own| own == needed).map(|at| rest.remove(at)).is_some());
         if divides {

@@ -34,6 +34,7 @@ pub struct Conflict {
     pub inputs: Vec<(Var, i128)>,
     /// It happens only if tests on data let both instances run.
     pub needs_data: bool,
+    pub in_vector_code: bool,
     /// The iterations are the source's, of which the loop now runs this many at once.
     pub rerolled_by: i128,
     /// The iterations are the loop's own, each this many of the source's.
@@ -44,16 +45,23 @@ pub struct Conflict {
 pub struct Instance {
     pub access: AccessId,
     pub writes: bool,
-    pub address: Linear,
+    /// Absent if it cannot be written in terms of the iterations below.
+    pub address: Option<Linear>,
     pub location: Option<Location>,
     /// Iteration numbers, outermost loop first.
     pub iterations: Vec<(LoopId, i128)>,
 }
 
+impl Instance {
+    pub(super) fn iteration_of(&mut self, id: LoopId) -> &mut i128 {
+        &mut self.iterations.iter_mut().find(|entry| entry.0 == id).expect("a conflict names its loop's iteration").1
+    }
+}
+
 impl Conflict {
     /// The least is the one to show: in the source's terms, the shortest, and a flow if there is one.
     pub fn rank(&self) -> impl Ord + use<> {
-        (self.widened_by, self.needs_data, self.distance, self.later.writes, !self.earlier.writes, self.rerolled_by)
+        (self.widened_by, self.needs_data, self.distance, self.in_vector_code, self.later.writes, !self.earlier.writes, self.rerolled_by)
     }
 }
 
@@ -169,7 +177,7 @@ impl<'s> Search<'s, '_, '_> {
                 _ => None,
             });
             let iterations = itertools::sorted(counters).collect();
-            Instance { access, writes: function.accesses[access].writes, address: footprint.address.clone(), location: None, iterations }
+            Instance { access, writes: function.accesses[access].writes, address: Some(footprint.address.clone()), location: None, iterations }
         });
         let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address)).mask;
         let inputs = variables.iter().filter(|entry| is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses != 0);
@@ -182,8 +190,9 @@ impl<'s> Search<'s, '_, '_> {
             instances.reverse();
         }
         let [earlier, later] = instances;
+        let in_vector_code = self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
         let needs_data = pair.precision(shared) != Precision::Exact;
-        Ok(Some(Box::new(Conflict { earlier, later, distance, varies, inputs, needs_data, rerolled_by: 1, widened_by: 1 })))
+        Ok(Some(Box::new(Conflict { earlier, later, distance, varies, inputs, needs_data, in_vector_code, rerolled_by: 1, widened_by: 1 })))
     }
 }
 

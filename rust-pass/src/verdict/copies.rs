@@ -2,7 +2,6 @@
 //!
 //! The copies of one source access keep its location, and stand in the order of their iterations.
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Conflict, Inquiry, Judge, Reason};
@@ -55,7 +54,7 @@ impl Judge<'_, '_> {
         }
         for group in &copies.groups {
             let count = group.len() as i128;
-            if count > copies.width && step % count == 0 && self.advances_evenly(group, id) == Some(true) {
+            if count > copies.width && step % count == 0 && self.advances_evenly(group, id) != Some(false) {
                 copies.width = count;
             }
         }
@@ -79,10 +78,10 @@ impl Judge<'_, '_> {
         symbols.atoms.as_line(&address, counter)
     }
 
-    /// Whether the members of a group divide one iteration's move among them.
+    /// Whether the members of a group divide one iteration's move among them, if they move in a line.
     fn advances_evenly(&mut self, group: &[AccessId], id: LoopId) -> Option<bool> {
         let ((first, stride), (second, _)) = (self.line(group[0], id)?, self.line(group[1], id)?);
-        Some(!stride.is_zero() && (&second - &first).scaled(group.len() as i128)? == stride)
+        Some((&second - &first).scaled(group.len() as i128)? == stride)
     }
 
     /// The address of an access's original, with the loop's counter counting source iterations.
@@ -110,29 +109,41 @@ impl Judge<'_, '_> {
     /// Restates a conflict in iterations of the source loop, where both accesses move as one.
     pub(super) fn in_source_iterations(&mut self, mut conflict: Conflict, copies: &Copies) -> Conflict {
         conflict.widened_by = copies.width;
+        // A touch that lags has an address of its own, which its group does not tell.
+        let lags = [&conflict.earlier, &conflict.later].iter().any(|instance| {
+            self.analysis.footprint(instance.access).is_ok_and(|own| Some(&own.address) != instance.address.as_ref())
+        });
         let rerolled = (|| {
-            // A touch that lags has an address of its own, which its group does not tell.
-            for instance in [&conflict.earlier, &conflict.later] {
-                (self.analysis.footprint(instance.access).ok()?.address == instance.address).then_some(())?;
-            }
+            (!lags).then_some(())?;
             let earlier = self.rerolled(copies, conflict.earlier.access)?;
             let later = self.rerolled(copies, conflict.later.access)?;
             let counter = self.analysis.symbols().counter(copies.id);
             let (gap, stride) = ((&earlier - &later).as_constant()?, earlier.factor(counter));
             let distance = match stride {
-                0 if gap == 0 && !conflict.earlier.address.vars().contains(&counter) => 1,
+                0 if gap == 0 && self.line(conflict.earlier.access, copies.id)?.1.is_zero() => 1,
                 _ => gap.checked_div(stride).filter(|&distance| distance > 0 && gap % stride == 0)?,
             };
             Some((earlier, later, distance, stride == 0))
         })();
+        let instances = [&mut conflict.earlier, &mut conflict.later];
         if let Some((earlier, later, distance, varies)) = rerolled {
-            for (instance, address, iteration) in [(&mut conflict.earlier, earlier, 0), (&mut conflict.later, later, distance)] {
-                instance.address = address;
-                instance.iterations.iter_mut().filter(|entry| entry.0 == copies.id).for_each(|entry| entry.1 = iteration);
+            for (instance, (address, iteration)) in instances.into_iter().zip([(earlier, 0), (later, distance)]) {
+                instance.address = Some(address);
+                *instance.iteration_of(copies.id) = iteration;
             }
-            conflict = Conflict { distance, varies, rerolled_by: copies.width, widened_by: 1, ..conflict };
+            return Conflict { distance, varies, rerolled_by: copies.width, widened_by: 1, ..conflict };
         }
-        conflict
+        // Otherwise a copy's place in a whole group still tells which iteration it runs.
+        let lanes = instances.each_ref().map(|instance| copies.find(instance.access).filter(|found| found.0.len() as i128 == copies.width));
+        let ([Some((_, first)), Some((_, second))], false, 2..) = (lanes, copies.is_vector || lags, copies.width) else { return conflict };
+        let [earlier, later] = instances;
+        let [from, to] = [(earlier, first), (later, second)].map(|(instance, lane)| {
+            instance.address = None;
+            let iteration = instance.iteration_of(copies.id);
+            *iteration = *iteration * copies.width + lane as i128;
+            *iteration
+        });
+        Conflict { distance: to - from, rerolled_by: copies.width, widened_by: 1, ..conflict }
     }
 
     /// Looks for a dependence that widening moved inside one iteration, where no other check sees it.

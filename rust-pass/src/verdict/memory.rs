@@ -52,7 +52,7 @@ impl Judge<'_, '_> {
             match self.analysis.aliases.roots(group[0].0).to_vec()[..] {
                 [slot] if self.lives_for_one_iteration(&touches) => inquiry.require(Condition::Private(slot)),
                 _ => {
-                    touches.sort_by_key(|touch| !function.accesses[touch.access].writes);
+                    touches.sort_by_key(|touch| (!function.accesses[touch.access].writes, function.accesses[touch.access].lanes));
                     groups.push(touches);
                 }
             }
@@ -60,7 +60,8 @@ impl Judge<'_, '_> {
         let writes = |touch: &&Touch| function.accesses[touch.access].writes;
         for group in &groups {
             for (index, &store) in group.iter().take_while(writes).enumerate() {
-                for &other in &group[index..] {
+                // Scalar code reads more like the source, so its conflicts should be found first.
+                for &other in group[index..].iter().sorted_by_key(|other| function.accesses[other.access].lanes) {
                     self.check_pair(store, other, inquiry, progress)?;
                     if progress.conflicts.len() == MOST_CONFLICTS {
                         return Ok(());

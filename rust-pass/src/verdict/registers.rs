@@ -158,12 +158,13 @@ impl Judge<'_, '_> {
         let previous = symbols.atoms.substitute(&address, counter, &(Linear::from(counter) - 1))?;
         let location = self.source.effect_location(function.accesses[store].effect);
         Some(Conflict {
-            earlier: Instance { access: store, writes: true, address, location, iterations: vec![(id, 0)] },
-            later: Instance { access: store, writes: false, address: previous, location: self.source.value_location(phi), iterations: vec![(id, 1)] },
+            earlier: Instance { access: store, writes: true, address: Some(address), location, iterations: vec![(id, 0)] },
+            later: Instance { access: store, writes: false, address: Some(previous), location: self.source.value_location(phi), iterations: vec![(id, 1)] },
             distance: 1,
             varies: false,
             inputs: Vec::new(),
             needs_data: false,
+            in_vector_code: false,
             rerolled_by: width,
             widened_by: copies.width / width,
         })
