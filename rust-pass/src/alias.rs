@@ -21,10 +21,28 @@ pub struct Target {
     /// The address without its offsets.
     pub base: ValueId,
     pub roots: RootsId,
-    /// The root, if there is just one, and whether it is a known object.
-    only_root: Option<(ValueId, bool)>,
-    type_tag: Option<TypeTag>,
+    /// One more than the index of its type tag, or 0.
+    type_tag: u32,
     has_scopes: bool,
+    /// The base is a choice among known objects.
+    is_merge: bool,
+}
+
+/// Remembers a symmetric function of two small numbers.
+struct Triangle<T>(Vec<Vec<Option<T>>>);
+
+impl<T: Copy> Triangle<T> {
+    #[inline]
+    fn get(&self, a: u32, b: u32) -> Option<T> {
+        *self.0.get(a.max(b) as usize)?.get(a.min(b) as usize)?
+    }
+
+    fn set(&mut self, a: u32, b: u32, value: T) -> T {
+        let (row, column) = (a.max(b) as usize, a.min(b) as usize);
+        self.0.resize_with(self.0.len().max(row + 1), Vec::new);
+        self.0[row].resize(row + 1, None);
+        *self.0[row][column].insert(value)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,9 +69,8 @@ pub struct Aliases<'f> {
     known_roots: FxHashMap<Roots, RootsId>,
     sets: IndexVec<RootsId, RootSet>,
     overlaps: FxHashMap<(ValueId, ValueId), bool>,
-    relations: FxHashMap<(RootsId, RootsId), Relation>,
-    /// Whether two tags differ, under the larger and then the smaller.
-    types: IndexVec<TypeTag, Vec<Option<bool>>>,
+    relations: Triangle<Relation>,
+    types_differ: Triangle<bool>,
 }
 
 impl<'f> Aliases<'f> {
@@ -66,8 +83,8 @@ impl<'f> Aliases<'f> {
             known_roots: FxHashMap::default(),
             sets: IndexVec::new(),
             overlaps: FxHashMap::default(),
-            relations: FxHashMap::default(),
-            types: index_vec![Vec::new(); function.tags.len()],
+            relations: Triangle(Vec::new()),
+            types_differ: Triangle(Vec::new()),
         }
     }
 
@@ -80,13 +97,11 @@ impl<'f> Aliases<'f> {
     fn find_target(&mut self, access: AccessId) -> Target {
         let base = self.function.base_of(self.function.accesses[access].address);
         let roots = self.roots_of_base.get(&base).copied().unwrap_or_else(|| self.find_roots(base));
-        let only_root = match self.sets[roots].roots[..] {
-            [root] if !self.sets[roots].is_partial => Some((root, self.is_object(root))),
-            _ => None,
-        };
+        let is_merge = !self.sets[roots].is_anonymous && matches!(self.function.values[base].op, Op::Phi(_) | Op::Select);
         let tags = self.tags(access);
         let has_scopes = !tags.member_of.is_empty() || !tags.apart_from.is_empty();
-        *self.targets[access].insert(Target { base, roots, only_root, type_tag: tags.type_tag, has_scopes })
+        let type_tag = tags.type_tag.map_or(0, |tag| tag.raw() + 1);
+        *self.targets[access].insert(Target { base, roots, type_tag, has_scopes, is_merge })
     }
 
     pub fn roots(&self, id: RootsId) -> &[ValueId] {
@@ -136,20 +151,13 @@ impl<'f> Aliases<'f> {
 
     #[inline]
     pub fn relation(&mut self, a: Target, b: Target) -> Relation {
-        match (a.only_root, b.only_root) {
-            _ if a.roots == b.roots => Relation::Related,
-            (Some((_, true)), Some((_, true))) => Relation::Apart,
-            (Some((_, false)), Some((_, false))) => Relation::MayOverlap,
-            _ => match self.relations.get(&(a.roots, b.roots)) {
-                Some(&known) => known,
-                None => {
-                    let found = self.relation_of_sets(a.roots, b.roots);
-                    *self.relations.entry((a.roots, b.roots)).or_insert(found)
-                }
-            },
-        }
+        self.relations.get(a.roots.raw(), b.roots.raw()).unwrap_or_else(|| {
+            let found = self.relation_of_sets(a.roots, b.roots);
+            self.relations.set(a.roots.raw(), b.roots.raw(), found)
+        })
     }
 
+    #[cold]
     fn relation_of_sets(&mut self, a: RootsId, b: RootsId) -> Relation {
         let (left, right) = (&self.sets[a], &self.sets[b]);
         if left.roots.iter().any(|root| right.roots.contains(root)) {
@@ -179,38 +187,35 @@ impl<'f> Aliases<'f> {
 
     #[inline]
     pub fn types_differ(&mut self, a: Target, b: Target) -> bool {
-        let (Some(a), Some(b)) = (a.type_tag, b.type_tag) else { return false };
-        let (row, column) = (&mut self.types[a.max(b)], a.min(b).index());
-        if row.len() <= column {
-            row.resize(a.max(b).index() + 1, None);
-        }
-        *row[column].get_or_insert_with(|| a != b && !self.host.types_may_alias(a, b))
+        let (a, b) = (a.type_tag, b.type_tag);
+        self.types_differ.get(a, b).unwrap_or_else(|| {
+            let differ = a != b && a.min(b) > 0 && !self.host.types_may_alias(TypeTag::from_raw(a - 1), TypeTag::from_raw(b - 1));
+            self.types_differ.set(a, b, differ)
+        })
+    }
+
+    /// False if neither of the next two tests can tell the accesses apart.
+    #[inline]
+    pub fn has_more_to_say(a: Target, b: Target) -> bool {
+        (a.has_scopes && b.has_scopes) || (a.is_merge && b.is_merge)
     }
 
     /// The accesses are apart whenever they are in the same iteration of this many outer loops.
-    #[inline]
-    pub fn apart_within(&mut self, a: AccessId, b: AccessId) -> Option<u32> {
-        (self.target(a).has_scopes && self.target(b).has_scopes).then_some(())?;
+    pub fn apart_within(&self, a: AccessId, b: AccessId) -> Option<u32> {
         [(a, b), (b, a)].into_iter().filter_map(|(a, b)| self.excluded_within(a, b)).min()
     }
 
     /// The same for two merged pointers that the host can tell apart, such as swapped buffers.
-    #[inline]
     pub fn bases_apart_within(&mut self, a: AccessId, b: AccessId, shared: u32) -> bool {
         let function = self.function;
         let (left, right) = (self.target(a), self.target(b));
-        let is_fixed_merge = |base: ValueId| {
-            let value = &function.values[base];
-            matches!(value.op, Op::Phi(_) | Op::Select)
-                && value.block.and_then(|block| function.blocks[block].owner).is_none_or(|owner| {
+        let is_fixed_merge = |target: Target| {
+            target.is_merge
+                && function.values[target.base].block.and_then(|block| function.blocks[block].owner).is_none_or(|owner| {
                     function.loops[owner].depth <= shared && [a, b].iter().all(|&access| function.contains(owner, function.block_of(access)))
                 })
         };
-        (left.only_root.is_none() && right.only_root.is_none() && left.base != right.base)
-            && is_fixed_merge(left.base)
-            && is_fixed_merge(right.base)
-            && !self.sets[left.roots].is_anonymous
-            && !self.may_overlap(left.base, right.base)
+        left.base != right.base && is_fixed_merge(left) && is_fixed_merge(right) && !self.may_overlap(left.base, right.base)
     }
 
     /// Some domain must have `other` promise to stay out of every scope that `member` is in.

@@ -22,6 +22,8 @@ pub struct Footprint {
     pub width: u32,
     pub facts: FactList,
     pub ranges: Ranges,
+    /// The depth of the deepest loop around the access that data can end, or 0.
+    pub uncounted: u32,
     /// How well the facts say when the access runs, for each loop around it, outermost first.
     pub precision: smallvec::SmallVec<[Precision; 8]>,
 }
@@ -70,7 +72,8 @@ impl Domains<'_> {
         }
         let (facts, mask, precision) = self.facts_about(&domain, mask);
         let ranges = ranges.only(&self.symbols.atoms, |atom| atom.mask & mask != 0);
-        Some(Footprint { owner, address, size, wraps, width, facts, ranges, precision })
+        let uncounted = function.depth(function.outwards(owner).find(|&id| !self.symbols.tests_only_counters(id)));
+        Some(Footprint { owner, address, size, wraps, width, facts, ranges, uncounted, precision })
     }
 
     /// Takes out the terms that are multiples of the address space, where that helps.

@@ -35,6 +35,10 @@ pub struct Fact {
 }
 
 impl Fact {
+    pub fn is_plain_bound(&self) -> bool {
+        matches!(self.formula, Formula::NonNegative(_)) && self.summary.has(Traits::COUNTER) && !self.summary.has(Traits::PIECEWISE)
+    }
+
     pub fn is_guard(&self) -> bool {
         matches!(self.role, Role::Guard { .. })
     }

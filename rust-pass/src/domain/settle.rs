@@ -6,7 +6,7 @@ use super::{Domain, Domains, Fact, FactId, related};
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Interval, Linear, Var, Term};
-use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits};
+use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits, choice_as_line};
 use crate::symbolic::rewrite::Rewriter;
 
 /// Simplifying is optional, so a proof that does not come quickly is dropped.
@@ -79,6 +79,8 @@ impl Rewriter for Context<'_> {
                 let holds = |bound: &Formula| self.plainly_rules_out(atoms, &bound.negated());
                 bounds.conjuncts().iter().all(holds).then(Linear::default)
             }
+            Kind::Choice { when, then, otherwise, is_wrap: false }
+                if let Some(line) = choice_as_line(when, then, otherwise, |margin| self.domain.ranges.of(atoms, margin)) => Some(line),
             Kind::Choice { when, then, otherwise, is_wrap } => {
                 // Where the arms are equal either will do, as in `max(n, 1)` given `n >= 1`.
                 let (first, second) = match atoms[var].kind.as_extremum() {

@@ -67,6 +67,11 @@ impl Interval {
     }
 
     pub fn scale(self, factor: i128) -> Self {
+        match factor {
+            1 => return self,
+            -1 => return Self::new(-self.hi, -self.lo),
+            _ => {}
+        }
         let (a, b) = (saturating_product(self.lo, factor), saturating_product(self.hi, factor));
         if factor < 0 { Self::new(b, a) } else { Self::new(a, b) }
     }

@@ -12,6 +12,8 @@ pub use linear::{Linear, Term, Var};
 pub fn product(a: i128, b: i128) -> Option<i128> {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
+        (Ok(1), _) => Some(b),
+        (_, Ok(1)) => Some(a),
         _ => a.checked_mul(b),
     }
 }

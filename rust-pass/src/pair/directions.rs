@@ -7,7 +7,7 @@
 use smallvec::SmallVec;
 
 use super::answer::{Directions, Doubt, Level, Vector};
-use super::meeting::{Meeting, Pair};
+use super::meeting::{Meeting, Pair, View};
 use crate::budget::{Budget, GaveUp};
 use crate::domain::Domains;
 use crate::math::{Interval, Var};
@@ -76,11 +76,13 @@ pub fn find(domains: &Domains, pair: Pair, apart_within: u32, budget: &mut Budge
     let is_symmetric = std::ptr::eq(pair.src, pair.dst);
     let mut current: Result<Distances, Doubt> = Err(Doubt::Opaque);
     for shared in 0..(depth + 1).min(apart_within) {
+        // Where data steers the loops no answer is exact, so the effort is kept small.
+        let view = if pair.loops_are_counted(shared) { View::Exact } else { View::Rough };
         match &mut current {
             Ok(known) if known.doubt.is_none() && !pair.has_data_at(domains, shared) => {
                 known.problem.narrow(known.vars[(shared - known.shared - 1) as usize], Interval::point(0));
             }
-            _ => match pair.meeting(domains, shared, false).transpose() {
+            _ => match pair.meeting(domains, shared, view).transpose() {
                 Some(meeting) => current = meeting.map(|meeting| Distances::new(meeting, shared, budget)),
                 // What cannot meet at all does not meet in fewer iterations either.
                 None => break,

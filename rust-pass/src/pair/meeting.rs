@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::answer::Doubt;
 use crate::budget::GaveUp;
-use crate::domain::Domains;
+use crate::domain::{Domains, FactId};
 use crate::domain::footprint::Footprint;
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Interval, Linear, Var, gcd};
@@ -25,6 +25,16 @@ pub struct Pair<'a> {
     pub src: &'a Footprint,
     pub dst: &'a Footprint,
     pub counters: &'a [Var],
+}
+
+/// How a problem departs from the truth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Exact,
+    /// No wide integer wraps. It has fewer points.
+    WithoutWraps,
+    /// Only plain bounds on counters are kept. It has more points, and is quick to solve.
+    Rough,
 }
 
 /// The difference of two addresses, split by which instance each part belongs to.
@@ -55,13 +65,12 @@ impl<'a> Pair<'a> {
     pub fn has_data_at(&self, domains: &Domains, depth: u32) -> bool {
         let is_tied = |summary: Summary| summary.data_depth >= depth || summary.traits.contains(Traits::PRODUCT | Traits::PIECEWISE);
         [self.src, self.dst].iter().any(|footprint| {
-            footprint.precision.get(depth as usize - 1) != Some(&Precision::Exact)
-                || is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
+            is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
         })
     }
 
     /// The problem, or `None` if a cheap test shows that it has no point.
-    pub fn meeting(&self, domains: &'a Domains, shared: u32, without_wraps: bool) -> Result<Option<Meeting<'a>>, Doubt> {
+    pub fn meeting(&self, domains: &'a Domains, shared: u32, view: View) -> Result<Option<Meeting<'a>>, Doubt> {
         let (atoms, src, dst) = (&domains.symbols.atoms, self.src, self.dst);
         let mut gap = Gap::new(atoms, &src.address, &dst.address, shared);
         if src.width != dst.width || !atoms.pointer_part(&gap.shared).is_zero() {
@@ -70,7 +79,7 @@ impl<'a> Pair<'a> {
         if [&gap.src, &gap.dst].iter().any(|own| !atoms.pointer_part(own).is_zero()) {
             return Err(Doubt::BaseVaries);
         }
-        let wraps = self.may_wrap() && !without_wraps && !src.walks_with(dst, shared, atoms);
+        let wraps = self.may_wrap() && view != View::WithoutWraps && !src.walks_with(dst, shared, atoms);
         if self.may_wrap() {
             gap.shared = reduced(gap.shared, src.width);
         }
@@ -101,8 +110,11 @@ impl<'a> Pair<'a> {
         if lap != 0 && [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).has(Traits::PRODUCT)) {
             return Err(doubt.unwrap_or(Doubt::NotAffine));
         }
-        let mut meeting = self.instances(domains, shared, without_wraps)?;
-        meeting.doubt = doubt;
+        if view == View::Rough && (gap.shared.as_constant().is_none() || is_indirect) {
+            return Err(doubt.unwrap_or(Doubt::NotAffine));
+        }
+        let mut meeting = self.instances(domains, shared, view)?;
+        meeting.doubt = doubt.or((view == View::Rough).then_some(Doubt::NotAffine));
         let lowering = &mut meeting.lowering;
         let overlap = (|| {
             let mut difference = lowering.difference(&(&gap.shared + &gap.src), &gap.dst)?;
@@ -120,19 +132,20 @@ impl<'a> Pair<'a> {
     }
 
     /// The problem "both run", wherever their addresses are.
-    pub fn instances(&self, domains: &'a Domains, shared: u32, without_wraps: bool) -> Result<Meeting<'a>, Doubt> {
+    pub fn instances(&self, domains: &'a Domains, shared: u32, view: View) -> Result<Meeting<'a>, Doubt> {
         let mut lowering = Lowering::new(&domains.symbols.atoms, [&self.src.ranges, &self.dst.ranges], shared);
-        lowering.without_wraps = without_wraps;
+        lowering.without_wraps = view == View::WithoutWraps;
         let mut distances = SmallVec::new();
         let lowered = (|| {
             for &counter in &self.counters[shared as usize..] {
                 let (src, dst) = (lowering.variable(Side::Src, counter)?, lowering.variable(Side::Dst, counter)?);
                 distances.push(&Linear::from(dst) - &src.into());
             }
-            for &id in self.src.facts.iter() {
+            let is_kept = |&&id: &&FactId| view != View::Rough || domains.facts[id].is_plain_bound();
+            for &id in self.src.facts.iter().filter(is_kept) {
                 lowering.require(Side::Src, &domains.facts[id].formula)?;
             }
-            for id in &self.dst.facts {
+            for id in self.dst.facts.iter().filter(is_kept) {
                 let fact = &domains.facts[*id];
                 if fact.summary.depth > shared || !self.src.facts.contains(id) {
                     lowering.require(Side::Dst, &fact.formula)?;
@@ -154,6 +167,11 @@ impl<'a> Pair<'a> {
         let is_value = |&var: &Var| matches!(atoms[var].kind, Kind::Value { .. } | Kind::Last(_));
         let is_tied = atoms.summary(&gap.shared).has(Traits::DERIVED) && gap.shared.vars().any(|var| is_value(&var));
         (is_tied || self.precision(shared) == Precision::Loose).then_some(Doubt::NotAffine)
+    }
+
+    /// Whether the loops inside the `shared` ones, or else the innermost, have known iterations.
+    pub fn loops_are_counted(&self, shared: u32) -> bool {
+        self.src.uncounted.max(self.dst.uncounted) <= shared.min(self.counters.len().max(1) as u32 - 1)
     }
 
     pub fn precision(&self, shared: u32) -> Precision {

@@ -8,6 +8,7 @@ pub mod meeting;
 use std::rc::Rc;
 
 use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -34,6 +35,8 @@ pub struct Analysis<'f> {
     pub(crate) aliases: Aliases<'f>,
     /// The steps that one question may take.
     pub(crate) steps: u64,
+    /// The access of each reachable instruction that has exactly one.
+    only_accesses: IndexVec<EffectId, Option<AccessId>>,
     domains: Option<Box<Domains<'f>>>,
     addresses: IndexVec<AccessId, Option<Option<Box<Address>>>>,
     footprints: IndexVec<AccessId, Option<Option<Rc<Footprint>>>>,
@@ -57,6 +60,7 @@ impl<'f> Analysis<'f> {
             host,
             aliases: Aliases::new(function, host),
             steps,
+            only_accesses: function.effects.iter().map(|effect| effect.accesses().exactly_one().ok().filter(|_| function.is_reachable(effect.block))).collect(),
             domains: None,
             addresses: function.accesses.iter().map(|_| None).collect(),
             footprints: index_vec![None; function.accesses.len()],
@@ -65,6 +69,7 @@ impl<'f> Analysis<'f> {
         }
     }
 
+    #[inline]
     pub(crate) fn domains(&mut self) -> &mut Domains<'f> {
         self.domains.get_or_insert_with(|| Box::new(Domains::new(Symbols::new(self.function, self.host))))
     }
@@ -74,7 +79,21 @@ impl<'f> Analysis<'f> {
     }
 
     /// How the instances of one instruction meet those of another.
+    #[inline]
     pub fn depends(&mut self, src: EffectId, dst: EffectId) -> Answer {
+        // Most pairs are a load and a store whose objects decide.
+        if let (Some(a), Some(b)) = (self.only_accesses[src], self.only_accesses[dst]) {
+            match self.screen(a, b, 0) {
+                Screening::Apart => return Answer::Independent,
+                Screening::MayOverlap => return Answer::Unknown(Doubt::MayOverlap, None),
+                Screening::Compare { .. } => {}
+            }
+        }
+        self.effects_meet(src, dst)
+    }
+
+    #[inline(never)]
+    fn effects_meet(&mut self, src: EffectId, dst: EffectId) -> Answer {
         let function = self.function;
         let effects = [src, dst].map(|id| &function.effects[id]);
         let touches_nothing = EffectKind::Call { reads: false, writes: false };
@@ -105,7 +124,6 @@ impl<'f> Analysis<'f> {
     }
 
     /// Adds the meetings of two accesses to an answer.
-    #[inline(never)]
     fn compare(&mut self, a: AccessId, b: AccessId, apart_within: u32, answer: &mut Answer) -> Result<(), Doubt> {
         let function = self.function;
         let blocks = [a, b].map(|access| function.block_of(access));
@@ -154,7 +172,7 @@ impl<'f> Analysis<'f> {
     }
 
     /// Looks at objects and tags, for instances in the same `shared` outer iterations.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn screen(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
         let (left, right) = (self.aliases.target(a), self.aliases.target(b));
         // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
@@ -165,9 +183,14 @@ impl<'f> Analysis<'f> {
         if relation == Relation::Apart {
             return Screening::Apart;
         }
-        let apart_within = self.aliases.apart_within(a, b).unwrap_or(u32::MAX);
+        let mut apart_within = u32::MAX;
+        if Aliases::has_more_to_say(left, right) {
+            apart_within = self.aliases.apart_within(a, b).unwrap_or(u32::MAX);
+            if apart_within <= shared || self.aliases.bases_apart_within(a, b, shared) {
+                return Screening::Apart;
+            }
+        }
         match relation {
-            _ if apart_within <= shared || self.aliases.bases_apart_within(a, b, shared) => Screening::Apart,
             Relation::Related => Screening::Compare { apart_within },
             _ => Screening::MayOverlap,
         }

@@ -19,6 +19,11 @@ pub trait Number: Copy + Ord + Div<Output = Self> + Rem<Output = Self> {
     /// The quotient, rounded down, by a positive divisor.
     fn floor_div(self, divisor: Self) -> Self;
 
+    /// `self + a * b`. Most cells of a table are zero.
+    fn plus_product(self, a: Self, b: Self) -> Result<Self, GaveUp> {
+        if a == Self::ZERO { Ok(self) } else { self.plus(a.times(b)?) }
+    }
+
     fn negated(self) -> Result<Self, GaveUp> {
         Self::ZERO.minus(self)
     }
@@ -37,7 +42,7 @@ pub trait Number: Copy + Ord + Div<Output = Self> + Rem<Output = Self> {
 }
 
 macro_rules! number {
-    ($type:ty, $zero:expr, $one:expr, $low_bits:expr) => {
+    ($type:ty, $zero:expr, $one:expr, $low_bits:expr, $times:expr) => {
         impl Number for $type {
             const ZERO: Self = $zero;
             const ONE: Self = $one;
@@ -58,7 +63,7 @@ macro_rules! number {
                 self.checked_sub(other).ok_or(GaveUp::Overflow)
             }
             fn times(self, other: Self) -> Result<Self, GaveUp> {
-                self.checked_mul(other).ok_or(GaveUp::Overflow)
+                $times(self, other).ok_or(GaveUp::Overflow)
             }
             fn floor_div(self, divisor: Self) -> Self {
                 if divisor == $one { self } else { self.div_euclid(divisor) }
@@ -67,6 +72,6 @@ macro_rules! number {
     };
 }
 
-number!(i64, 0, 1, |value| value as u64);
-number!(i128, 0, 1, |value| value as u64);
-number!(I256, I256::ZERO, I256::ONE, I256::as_u64);
+number!(i64, 0, 1, |value| value as u64, i64::checked_mul);
+number!(i128, 0, 1, |value| value as u64, crate::math::product);
+number!(I256, I256::ZERO, I256::ONE, I256::as_u64, I256::checked_mul);

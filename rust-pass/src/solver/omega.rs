@@ -157,7 +157,7 @@ impl<T: Number> System<T> {
         trail.steps.push(Step::Shifted { column, row: trail.rows.len() });
         let shift = trail.rows.push(row);
         let half = pivot.floor_div(T::ONE.plus(T::ONE)?);
-        for cell in shift.iter_mut() {
+        for cell in shift.iter_mut().filter(|cell| **cell != T::ZERO) {
             let signed = if flip { cell.negated()? } else { *cell };
             *cell = signed.plus(half)?.floor_div(pivot);
         }
@@ -217,7 +217,7 @@ impl<T: Number> System<T> {
         let mut bounds: SmallVec<[Bounds; 16]> =
             smallvec![Bounds::default(); self.inequalities.width()];
         for row in self.inequalities.iter() {
-            for (seen, &factor) in bounds.iter_mut().zip(row) {
+            for (seen, &factor) in bounds.iter_mut().zip(row).filter(|cell| *cell.1 != T::ZERO) {
                 seen.lower += u32::from(factor > T::ZERO);
                 seen.upper += u32::from(factor < T::ZERO);
                 seen.steep_lower |= factor > T::ONE;
@@ -249,7 +249,7 @@ impl<T: Number> System<T> {
                 let (a, b) = (lower[column], upper[column].negated()?);
                 let pair = self.inequalities.push(lower);
                 for (cell, &other) in pair.iter_mut().zip(upper) {
-                    *cell = cell.times(b)?.plus(other.times(a)?)?;
+                    *cell = T::ZERO.plus_product(*cell, b)?.plus_product(other, a)?;
                 }
                 if dark {
                     pair[0] = pair[0].minus(a.minus(T::ONE)?.times(b.minus(T::ONE)?)?)?;

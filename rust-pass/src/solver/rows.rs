@@ -67,12 +67,12 @@ impl<T: Number> Rows<T> {
     pub fn substitute(&mut self, column: usize, shift: &[T], vanishes: bool) -> Result<(), GaveUp> {
         for index in 0..self.count {
             let row = self.row_mut(index);
-            let factor = row[column];
+            let factor = row[column].negated()?;
             if factor == T::ZERO {
                 continue;
             }
             for (cell, &amount) in row.iter_mut().zip(shift) {
-                *cell = cell.minus(amount.times(factor)?)?;
+                *cell = cell.plus_product(amount, factor)?;
             }
             if vanishes {
                 row[column] = T::ZERO;
@@ -84,7 +84,7 @@ impl<T: Number> Rows<T> {
 
 /// The value of a row at a point whose entry 0 is one.
 pub fn dot<T: Number>(row: &[T], point: &[T]) -> Result<T, GaveUp> {
-    row.iter().zip(point).try_fold(T::ZERO, |sum, (&a, &b)| sum.plus(a.times(b)?))
+    row.iter().zip(point).try_fold(T::ZERO, |sum, (&a, &b)| sum.plus_product(a, b))
 }
 
 /// The greatest common divisor of a row's factors, or zero if it has no variable.

@@ -261,6 +261,9 @@ impl Atoms {
             _ if then == otherwise => return Some(then.clone()),
             when => when,
         };
+        if !is_wrap && let Some(line) = choice_as_line(&when, then, otherwise, |margin| self.range(margin)) {
+            return Some(line);
+        }
         let common = then.only(|var, factor| otherwise.factor(var) == factor);
         let (then, otherwise) = (then - &common, otherwise - &common);
         // Keep what both arms are a multiple of in sight, for the divisibility tests.
@@ -332,6 +335,13 @@ impl Atoms {
         }
         Some((start, slope))
     }
+}
+
+/// A choice between constants is linear if its test is of one bit.
+pub fn choice_as_line(when: &Formula, then: &Linear, otherwise: &Linear, range_of: impl Fn(&Linear) -> Interval) -> Option<Linear> {
+    let Formula::NonNegative(margin) = when else { return None };
+    let is_bit = then.terms() == otherwise.terms() && range_of(margin) == Interval::new(-1, 0);
+    Some(then + &is_bit.then(|| margin.scaled(then.constant - otherwise.constant))??)
 }
 
 fn piecewise(is_wrap: bool) -> Traits {

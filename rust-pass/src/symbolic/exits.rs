@@ -139,6 +139,10 @@ impl Symbols<'_> {
         *self.counted[id].insert(is_counted)
     }
 
+    pub fn tests_only_counters(&mut self, id: LoopId) -> bool {
+        self.iterations(id).early_exit.is_none()
+    }
+
     fn runs_to_end(&mut self, id: LoopId) -> bool {
         let (function, shape) = (self.function, &self.flow.loops[id]);
         let mut effects = shape.blocks.iter().flat_map(|&block| function.effects_in(block));

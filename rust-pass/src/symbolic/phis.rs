@@ -61,9 +61,10 @@ impl Symbols<'_> {
         if is_backwards || !unknown_parts.into_iter().all_equal() {
             return None;
         }
+        let is_regular = self.function.blocks[block].owner.is_none_or(|id| self.flow.loops[id].exits.len() == 1);
         let (_, mut merged) = arms.pop()?;
         for (from, number) in arms {
-            let mut taken = self.path(from, block);
+            let mut taken = if is_regular { self.path(from, block) } else { self.unknown_path(Some(from), block) };
             let whole = [&number, &merged].into_iter().fold(self.atoms.formula_summary(&taken), |sum, arm| sum.join(self.atoms.summary(arm)));
             if !is_worth_keeping(Summary { weight: whole.weight + 1, ..whole }) {
                 taken = self.unknown_path(Some(from), block);
@@ -86,8 +87,9 @@ impl Symbols<'_> {
         self.pending.pop();
         self.forget(mark, self.atoms[current].summary.mask);
 
-        let next = if reading == Reading::Modular { reduced(next?, self.width(id)) } else { next? };
-        let step = &next - &current.into();
+        let shortest = |number| if reading == Reading::Modular { reduced(number, self.width(id)) } else { number };
+        let next = shortest(next?);
+        let step = shortest(&next - &current.into());
         let is_induction = self.atoms.summary(&step).depth < depth;
         let lags = self.atoms.summary(&next).data_depth < depth;
         let feeds_itself = || self.atoms.summary(&next).mask.count_ones() == 1 && next.vars().any(|var| var == current);

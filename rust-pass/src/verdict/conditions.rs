@@ -10,6 +10,7 @@ use super::conflict::Search;
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Linear, Var, Term};
+use crate::pair::meeting::View;
 use crate::symbolic::atoms::{Atoms, Traits};
 
 /// A shorter constant stride is more likely a step than a row.
@@ -132,7 +133,7 @@ impl Search<'_, '_, '_> {
             }
         }
         let domains = &*self.judge.analysis.domains();
-        let mut meeting = pair.instances(domains, shared, true).ok()?;
+        let mut meeting = pair.instances(domains, shared, View::WithoutWraps).ok()?;
         let lowering = &mut meeting.lowering;
         let fits = |lowering: &mut Lowering| ends.iter().try_for_each(|columns| Row { columns: columns.clone(), room: row.room.clone() }.impose(lowering));
         let gap = lowering.difference(&row.columns[0], &row.columns[1])?;

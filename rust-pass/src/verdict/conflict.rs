@@ -11,7 +11,7 @@ use crate::lowering::Side;
 use crate::math::{Formula, Interval, Linear, Var};
 use crate::model::{AccessId, Location, LoopId};
 use crate::pair::answer::Doubt;
-use crate::pair::meeting::{Meeting, Pair};
+use crate::pair::meeting::{Meeting, Pair, View};
 use crate::solver::{Point, Problem};
 use crate::symbolic::atoms::{Kind, Traits};
 use crate::symbolic::exits::Precision;
@@ -134,7 +134,7 @@ impl<'s> Search<'s, '_, '_> {
     fn conflict(&mut self, assumptions: &Assumptions, budget: &mut Budget) -> Result<Option<Box<Conflict>>, Doubt> {
         let (pair, shared) = (self.pair(), self.shared());
         let domains = &*self.judge.analysis.domains();
-        let Some(mut meeting) = pair.meeting(domains, shared, assumptions.without_wraps)? else { return Ok(None) };
+        let Some(mut meeting) = pair.meeting(domains, shared, if assumptions.without_wraps { View::WithoutWraps } else { View::Exact })? else { return Ok(None) };
         let atoms = &domains.symbols.atoms;
         assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
         let is_input = |atom: Var| matches!(atoms[atom].kind, Kind::Value { .. }) && !atoms[atom].summary.has(Traits::POINTER);

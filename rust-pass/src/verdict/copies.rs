@@ -8,7 +8,7 @@ use super::{Conflict, Inquiry, Judge, Reason};
 use crate::math::Linear;
 use crate::model::{AccessId, LoopId, Type};
 use crate::pair::Screening;
-use crate::pair::meeting::Pair;
+use crate::pair::meeting::{Pair, View};
 use crate::symbolic::Reading;
 
 pub struct Copies {
@@ -174,7 +174,7 @@ impl Judge<'_, '_> {
                         }
                         let (Ok(src), Ok(dst)) = (self.analysis.footprint(store), self.analysis.footprint(other)) else { continue };
                         let pair = Pair { src: &src, dst: &dst, counters: &counters };
-                        if let Ok(Some(mut meeting)) = pair.meeting(self.analysis.domains(), depth, true)
+                        if let Ok(Some(mut meeting)) = pair.meeting(self.analysis.domains(), depth, View::WithoutWraps)
                             && let Ok(Some(_)) = meeting.lowering.problem.solve(&mut inquiry.budget)
                             && inquiry.conditions.iter().all(|condition| !matches!(condition, super::Condition::RowFits(..) | super::Condition::StrideNotZero(..)))
                             && !function.accesses[other].partial
