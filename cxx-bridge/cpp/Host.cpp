@@ -23,6 +23,15 @@ struct Host::State {
   Inputs In;
   const DataLayout &DL;
   BatchAAResults AA;
+  /// Nothing is known of these pointers, so only tags can tell them apart.
+  const Value *Somewhere = pointerTo(1);
+  const Value *Elsewhere = pointerTo(2);
+
+  const Value *pointerTo(uint64_t Where) const {
+    return ConstantExpr::getIntToPtr(
+        ConstantInt::get(Type::getInt32Ty(In.F.getContext()), Where),
+        In.F.getType());
+  }
 };
 
 Host::Host(const Inputs &In) : Self(std::make_unique<State>(In)) {}
@@ -136,19 +145,13 @@ static size_t address(const MDNode *Node) {
 }
 
 bool Host::typesMayAlias(size_t A, size_t B) const {
-  // Nothing is known of these pointers, so only the tags can tell them apart.
-  auto Somewhere = [&](uint64_t Where, size_t Tag) {
-    LLVMContext &Context = Self->In.F.getContext();
+  auto Tagged = [](const Value *Pointer, size_t Tag) {
     AAMDNodes Tags;
     Tags.TBAA = node(Tag);
-    return MemoryLocation::getBeforeOrAfter(
-        ConstantExpr::getIntToPtr(
-            ConstantInt::get(Type::getInt32Ty(Context), Where),
-            Self->In.F.getType()),
-        Tags);
+    return MemoryLocation::getBeforeOrAfter(Pointer, Tags);
   };
-  return Self->AA.alias(Somewhere(1, A), Somewhere(2, B)) !=
-         AliasResult::NoAlias;
+  return Self->AA.alias(Tagged(Self->Somewhere, A),
+                        Tagged(Self->Elsewhere, B)) != AliasResult::NoAlias;
 }
 
 uint64_t Host::mostRepeats(const BasicBlock &Header) const {

@@ -10,3 +10,6 @@ mod reader;
 mod session;
 mod source;
 mod verdicts;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

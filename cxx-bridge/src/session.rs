@@ -5,6 +5,7 @@ use rust_pass::{Analysis, Answer};
 use crate::faults::contain;
 use crate::ffi::{self, LevelFacts, Reply, ReplyKind};
 use crate::host::Subject;
+use crate::ir::Value;
 use crate::reader::Detail;
 
 self_cell::self_cell!(
@@ -16,6 +17,10 @@ self_cell::self_cell!(
 );
 
 pub struct Session {
+    host: &'static ffi::Host,
+    budget: u64,
+    /// Most clients ask only about loops, so the rest is read when one does not.
+    detail: Option<Detail>,
     /// Absent after a fault, when every answer is "confused".
     model: Option<Model>,
     levels: Vec<LevelFacts>,
@@ -24,9 +29,8 @@ pub struct Session {
 /// # Safety
 /// The host must outlive the session, and the function must not change meanwhile.
 pub unsafe fn open_session(host: &ffi::Host, budget: u64) -> Box<Session> {
-    let host: &'static ffi::Host = unsafe { &*std::ptr::from_ref(host) };
-    let model = contain(|| Model::new(Subject::read(host, Detail::Addresses), |subject| Analysis::new(&subject.function, subject, budget)));
-    Box::new(Session { model: model.inspect_err(|fault| warn(fault)).ok(), levels: Vec::new() })
+    let host = unsafe { &*std::ptr::from_ref(host) };
+    Box::new(Session { host, budget, detail: None, model: None, levels: Vec::new() })
 }
 
 fn warn(fault: &str) {
@@ -51,19 +55,32 @@ fn reply(answer: &Answer, levels: &mut Vec<LevelFacts>) -> Reply {
 
 impl Session {
     pub fn depends(&mut self, src: &ffi::Value, dst: &ffi::Value) -> Reply {
-        let levels = &mut self.levels;
-        let reply = contain(|| {
-            self.model.as_mut()?.with_dependent_mut(|subject, analysis| {
-                let effect = |instruction: &ffi::Value| subject.handles.effect_ids.get(&instruction.into()).copied();
-                Some(reply(&analysis.depends(effect(src)?, effect(dst)?), levels))
-            })
-        });
-        let reply = reply.unwrap_or_else(|fault| {
+        let reply = contain(|| self.ask(src, dst).or_else(|| self.read_more(src, dst))).unwrap_or_else(|fault| {
             warn(&fault);
-            self.model = None;
+            (self.model, self.detail) = (None, Some(Detail::Addresses));
             None
         });
         reply.unwrap_or(Reply { kind: ReplyKind::NotModelled, same_iteration: false })
+    }
+
+    #[inline]
+    fn ask(&mut self, src: &ffi::Value, dst: &ffi::Value) -> Option<Reply> {
+        self.model.as_mut()?.with_dependent_mut(|subject, analysis| {
+            let effect = |instruction: &ffi::Value| subject.handles.effect_ids.get(&instruction.into()).copied();
+            Some(reply(&analysis.depends(effect(src)?, effect(dst)?), &mut self.levels))
+        })
+    }
+
+    #[cold]
+    fn read_more(&mut self, src: &ffi::Value, dst: &ffi::Value) -> Option<Reply> {
+        let in_loop = |instruction| !self.host.blockFacts(Value::from(instruction).parent().cxx()).owner.is_null();
+        let needed = if in_loop(src) && in_loop(dst) { Detail::Loops } else { Detail::Addresses };
+        if self.detail >= Some(needed) {
+            return None;
+        }
+        self.detail = Some(needed);
+        self.model = Some(Model::new(Subject::read(self.host, needed), |subject| Analysis::new(&subject.function, subject, self.budget)));
+        self.ask(src, dst)
     }
 
     pub fn levels(&self) -> &[LevelFacts] {

@@ -63,6 +63,15 @@ impl Reader<'_> {
         self.function.effects.push(Effect { block, kind, accesses: first..self.function.accesses.len() as u32, returns });
     }
 
+    /// Notes where a scope starts, if that is what the instruction says.
+    pub(super) fn read_declaration(&mut self, instruction: Value, block: BlockId) {
+        if instruction.opcode() == LLVMCall && matches!(intrinsics::called_by(instruction), Some(Intrinsic::ScopeDeclaration)) {
+            for scope in self.scopes(ffi::declaredScopes(instruction.cxx())) {
+                self.function.scopes[scope].declared_in.push(block);
+            }
+        }
+    }
+
     /// The bytes at `address` that hold a value of the type of `data`.
     fn range_of(&self, address: Value, data: Value, writes: bool) -> Range {
         let bytes = self.host.storeSize(data.cxx());
@@ -105,9 +114,7 @@ impl Reader<'_> {
                 return Some(EffectKind::Lifetime);
             }
             Intrinsic::ScopeDeclaration => {
-                for scope in self.scopes(ffi::declaredScopes(call.cxx())) {
-                    self.function.scopes[scope].declared_in.push(block);
-                }
+                self.read_declaration(call, block);
                 return Some(EffectKind::Hint);
             }
             Intrinsic::Hint => return Some(EffectKind::Hint),

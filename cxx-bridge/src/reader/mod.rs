@@ -12,9 +12,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::ffi;
 use crate::ir::{Block, Value};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// Only what addresses and branches are computed from.
+    /// Only what branches, and the addresses in loops, are computed from.
+    Loops,
+    /// The addresses outside loops too.
     Addresses,
     /// Every instruction of every loop too, with all its operands.
     Everything,
@@ -63,6 +65,12 @@ pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
     reader.handles.effect_ids.reserve(2 * count);
     let loops = reader.read_loops();
     function.blocks().for_each(|block| reader.read_block(block, &loops));
+    if detail == Detail::Loops && !reader.scopes.is_empty() {
+        for (id, block) in (0..).map(BlockId::new).zip(function.blocks()) {
+            let is_unread = reader.function.blocks[id].owner.is_none();
+            block.instructions().take_while(|_| is_unread).for_each(|instruction| reader.read_declaration(instruction, id));
+        }
+    }
     reader.read_values();
     (reader.function, reader.handles)
 }
@@ -92,7 +100,8 @@ impl Reader<'_> {
         let dominator = Block::from_cxx(facts.dominator).map(|dominator| self.blocks[&dominator]);
         let (id, first_effect) = (self.function.blocks.next_idx(), self.function.effects.len());
         let is_whole = self.detail == Detail::Everything && owner.is_some();
-        for instruction in block.instructions() {
+        let is_wanted = owner.is_some() || self.detail != Detail::Loops;
+        for instruction in block.instructions().take_while(|_| is_wanted) {
             self.read_effect(instruction, id, is_whole);
             if is_whole {
                 self.value(instruction);

@@ -129,7 +129,8 @@ impl Reader<'_> {
             _ => {
                 let access = || self.handles.effect_ids.get(&value).and_then(|&id| self.function.effects[id].accesses().next());
                 let op = match opcode {
-                    LLVMLoad if let Some(access) = access() => Op::Load(access),
+                    LLVMLoad if is_whole && let Some(access) = access() => Op::Load(access),
+                    LLVMLoad => Op::Input(Origin::Unknown),
                     LLVMStore if let Some(access) = access() => Op::Store(access),
                     LLVMInsertElement | LLVMExtractElement | LLVMShuffleVector => Op::Shuffle,
                     LLVMAlloca => Op::Input(Origin::Local),

@@ -29,7 +29,7 @@ impl Ranges {
     }
 
     pub fn of(&self, atoms: &Atoms, expression: &Linear) -> Interval {
-        expression.range(|var| self.of_atom(atoms, var))
+        atoms.range_given(expression, &|var| self.of_atom(atoms, var))
     }
 
     pub fn simplify(&self, atoms: &Atoms, formula: Formula) -> Formula {

@@ -80,7 +80,7 @@ impl Rewriter for Context<'_> {
                 bounds.conjuncts().iter().all(holds).then(Linear::default)
             }
             Kind::Choice { when, then, otherwise, is_wrap: false }
-                if let Some(line) = choice_as_line(when, then, otherwise, |margin| self.domain.ranges.of(atoms, margin)) => Some(line),
+                if let Some(line) = choice_as_line(&self.domain.ranges.simplify(atoms, when.clone()), then, otherwise, |margin| self.domain.ranges.of(atoms, margin)) => Some(line),
             Kind::Choice { when, then, otherwise, is_wrap } => {
                 // Where the arms are equal either will do, as in `max(n, 1)` given `n >= 1`.
                 let (first, second) = match atoms[var].kind.as_extremum() {

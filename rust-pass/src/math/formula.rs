@@ -150,6 +150,8 @@ impl Formula {
             Self::Zero(e) => match e.range(range_of) {
                 range if range.as_point() == Some(0) => Self::TRUE,
                 range if !range.contains(0) => Self::FALSE,
+                range if range.lo == 0 => Self::NonNegative(-e.clone()),
+                range if range.hi == 0 => Self::NonNegative(e.clone()),
                 _ => self,
             },
             Self::All(parts) | Self::Any(parts) => {

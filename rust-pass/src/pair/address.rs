@@ -106,8 +106,8 @@ impl Analysis<'_> {
         let depth = function.common_depth(blocks[0], blocks[1]);
         let mut around = blocks.iter().flat_map(|&block| function.outwards(function.blocks[block].owner));
         let moves_by_data_alone = summary.depth > 0 && !summary.has(Traits::COUNTER);
-        let has_own_counter = summary.data_depth <= depth && summary.depth > summary.data_depth;
-        if has_own_counter || (!moves_by_data_alone && around.all(|id| self.symbols().is_counted(id))) {
+        let moves_by_counters_alone = summary.data_depth == 0 && summary.depth > 0;
+        if moves_by_counters_alone || (!moves_by_data_alone && around.all(|id| self.symbols().is_counted(id))) {
             return Ok(None);
         }
         let mut found = Meetings::none(depth);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Writer;
 use crate::math::{Linear, Var, Term};
 use crate::model::{LoopId, Op, Type, ValueId};
-use crate::symbolic::atoms::{Atoms, Kind, Traits};
+use crate::symbolic::atoms::{Atoms, Kind, Traits, without_remainder};
 use crate::symbolic::{Reading, SIGNED};
 
 /// Deeper parts of an expression are left out.
@@ -77,12 +77,10 @@ impl Writer<'_, '_> {
         let mut terms = Vec::new();
         for &Term(var, factor) in expression.terms() {
             if let Kind::Floor { of, by, .. } = self.atoms()[var].kind.clone()
-                && factor % by == 0
-                && of.terms().iter().all(|&Term(part, own)| Some(rest.factor(part)) == own.checked_mul(-factor / by))
-                && let Some(remainder) = (&of - &Linear::term(var, by)).scaled(-factor / by)
+                && let Some((times, others)) = without_remainder(&rest, Term(var, factor), &of, by)
             {
-                rest = &rest - &remainder;
-                terms.push((-factor / by, format!("{}%{by}", self.operand(&of))));
+                rest = others;
+                terms.push((times, format!("{}%{by}", self.operand(&of))));
             }
         }
         let ordered = rest.terms().iter().sorted_by_key(|term| std::cmp::Reverse(self.judge.analysis.symbols().atoms.factors(term.0).len()));

@@ -13,6 +13,7 @@
 //! For `3x >= y + 1`, `3x <= y + 2`, `y = 3z`: the equality leaves `3x - 3z >= 1` and
 //! `3x - 3z <= 2`, which tighten to `x - z >= 1` and `x - z <= 0`. There is no point.
 
+use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::number::Number;
@@ -264,7 +265,10 @@ impl<T: Number> System<T> {
     }
 
     fn solve_inexact(&self, column: usize, budget: &mut Budget) -> Outcome<T> {
-        for dark in [false, true] {
+        let planes = self.fewest_planes(column, budget)?;
+        // Each plane removes a variable, so two of them cost no more than the two shadows.
+        let is_thin = planes.is_slab && planes.count <= 2;
+        for dark in [false, true].into_iter().filter(|_| !is_thin) {
             let mut shadow = self.clone();
             let rows = Rows::new(self.inequalities.width(), 4);
             let mut trail = Trail { steps: SmallVec::new(), rows };
@@ -279,7 +283,10 @@ impl<T: Number> System<T> {
                 }
             }
         }
-        for (row, farthest) in self.fewest_planes(column, budget)? {
+        if planes.count > MOST_PLANES {
+            return Err(GaveUp::Budget);
+        }
+        for (row, farthest) in planes.rows {
             let mut distance = T::ZERO;
             while distance <= farthest {
                 let mut slice = self.clone();
@@ -294,36 +301,49 @@ impl<T: Number> System<T> {
         Ok(None)
     }
 
-    /// Planes that hold every point outside the dark shadow, each as a row and its largest value:
-    /// the splinters of either side, or all of the thinnest slab, whichever are fewest.
-    fn fewest_planes(&self, column: usize, budget: &mut Budget) -> Result<Vec<(usize, T)>, GaveUp> {
+    /// The splinters of either side of a variable, or all of the thinnest slab, whichever are fewest.
+    fn fewest_planes(&self, column: usize, budget: &mut Budget) -> Result<Planes<T>, GaveUp> {
         let rows = &self.inequalities;
-        budget.spend(rows.len() * rows.len() / 8)?;
-        let mut choices = Vec::new();
+        budget.spend(rows.len() * rows.len() / 32)?;
+        let mut fewest = Planes::new(SmallVec::new(), false);
         for side in [T::ONE, T::ONE.negated()?] {
             let mut steepest = T::ONE;
             for row in rows.iter() {
                 steepest = steepest.max(row[column].times(side)?.negated()?);
             }
-            let mut splinters = Vec::new();
+            let mut splinters = SmallVec::new();
             for (index, row) in rows.iter().enumerate() {
                 let a = row[column].times(side)?;
                 if a > T::ONE {
                     splinters.push((index, a.minus(T::ONE)?.plus(a.negated()?.floor_div(steepest))?));
                 }
             }
-            choices.push(splinters);
+            let splinters = Planes::new(splinters, false);
+            if side == T::ONE || splinters.count < fewest.count {
+                fewest = splinters;
+            }
         }
-        for (index, row) in rows.iter().enumerate() {
-            let gaps = rows.iter().take(index).filter_map(|other| gap(row, other));
-            choices.extend(gaps.map(|gap| vec![(index, gap)]));
+        let keys: SmallVec<[u64; 32]> = rows.iter().map(direction_key).collect();
+        for [index, other] in (0..rows.len()).array_combinations().filter(|&[a, b]| keys[a] == keys[b].wrapping_neg()) {
+            let slab = gap(rows.row(index), rows.row(other)).map(|gap| Planes::new(smallvec![(index, gap)], true));
+            fewest = slab.filter(|slab| slab.count <= fewest.count.max(2)).unwrap_or(fewest);
         }
-        let count = |planes: &Vec<(usize, T)>| {
-            let sizes = planes.iter().map(|plane| plane.1.to_wide().unwrap_or(i128::MAX));
-            sizes.fold(planes.len() as i128, i128::saturating_add)
-        };
-        let fewest = choices.into_iter().min_by_key(count);
-        fewest.filter(|planes| count(planes) <= MOST_PLANES).ok_or(GaveUp::Budget)
+        Ok(fewest)
+    }
+}
+
+/// Parallel planes that hold every point outside the dark shadow. Those of a slab hold every point.
+struct Planes<T> {
+    /// Each a row, and the largest value that it takes on them.
+    rows: SmallVec<[(usize, T); 4]>,
+    count: i128,
+    is_slab: bool,
+}
+
+impl<T: Number> Planes<T> {
+    fn new(rows: SmallVec<[(usize, T); 4]>, is_slab: bool) -> Self {
+        let sizes = rows.iter().map(|plane| plane.1.to_wide().unwrap_or(i128::MAX));
+        Self { count: sizes.fold(rows.len() as i128, i128::saturating_add), rows, is_slab }
     }
 }
 

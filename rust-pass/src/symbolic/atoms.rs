@@ -129,7 +129,20 @@ pub fn reduced(expression: Linear, width: u32) -> Linear {
 
 impl Atoms {
     pub fn range(&self, expression: &Linear) -> Interval {
-        expression.range(|var| self[var].range)
+        self.range_given(expression, &|var| self[var].range)
+    }
+
+    /// The range of an expression, given those of its atoms. It knows `x - 8*floor(x/8)` for a remainder.
+    pub fn range_given(&self, expression: &Linear, range_of: &impl Fn(Var) -> Interval) -> Interval {
+        let plain = expression.range(range_of);
+        for &Term(var, factor) in expression.terms().iter().rev() {
+            if let Kind::Floor { of, by, .. } = &self[var].kind
+                && let Some((times, rest)) = without_remainder(expression, Term(var, factor), of, *by)
+            {
+                return plain.meet(Interval::new(0, by - 1).scale(times) + self.range_given(&rest, range_of));
+            }
+        }
+        plain
     }
 
     pub fn summary(&self, expression: &Linear) -> Summary {
@@ -181,16 +194,16 @@ impl Atoms {
     pub fn range_of_parts(&self, kind: &Kind, range_of: &impl Fn(Var) -> Interval) -> Interval {
         match kind {
             Kind::Product(factors) => factors.iter().fold(Interval::point(1), |r, &f| r * range_of(f)),
-            Kind::Floor { of, by, .. } => of.range(range_of).floor_div(*by),
+            Kind::Floor { of, by, .. } => self.range_given(of, range_of).floor_div(*by),
             Kind::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } => {
                 // The test often bounds the arm that it picks, as in a minimum.
                 let given = |arm: &Linear, margin: &Linear| {
                     let (least, most) = ((arm - margin).range(range_of), (arm + margin).range(range_of));
-                    arm.range(range_of).meet(Interval::new(least.lo, most.hi))
+                    self.range_given(arm, range_of).meet(Interval::new(least.lo, most.hi))
                 };
                 given(then, margin).hull(given(otherwise, &(-margin.clone() - 1)))
             }
-            Kind::Choice { then, otherwise, .. } => then.range(range_of).hull(otherwise.range(range_of)),
+            Kind::Choice { then, otherwise, .. } => self.range_given(then, range_of).hull(self.range_given(otherwise, range_of)),
             _ => Interval::ALL,
         }
     }
@@ -248,6 +261,12 @@ impl Atoms {
 
     /// `of` modulo a positive `by`, never negative.
     pub fn remainder(&mut self, of: &Linear, by: i128) -> Option<Linear> {
+        // All tests of one parity come down to one atom.
+        if by == 2 {
+            let odd = of.only(|_, factor| factor % 2 != 0).map_numbers(|number| number.abs().min(1));
+            let parity = &odd + &self.floor(&odd, 2)?.scaled(-2)?;
+            return Some(if of.constant % 2 == 0 { parity } else { -parity + 1 });
+        }
         Some(of + &self.floor(of, by)?.scaled(-by)?)
     }
 
@@ -290,14 +309,12 @@ impl Atoms {
         if range.covers(self.range(&expression)) {
             return Some(expression);
         }
-        let mut expression = reduced(expression, width);
-        let above_least = expression.clone() - range.lo;
-        let overflows = match width {
-            WIDE.. => self.floor_atom(above_least, 1 << width, true)?,
-            _ => self.floor(&above_least, 1 << width)?,
+        let above_least = reduced(expression, width) - range.lo;
+        let wrapped = match width {
+            WIDE.. => &above_least + &self.floor_atom(above_least.clone(), 1 << width, true)?.scaled(-1 << width)?,
+            _ => self.remainder(&above_least, 1 << width)?,
         };
-        expression.add_scaled(&overflows, -(1 << width))?;
-        Some(expression)
+        Some(wrapped + range.lo)
     }
 
     /// Reads the bits of a `width`-bit integer in the other order.
@@ -342,6 +359,16 @@ pub fn choice_as_line(when: &Formula, then: &Linear, otherwise: &Linear, range_o
     let Formula::NonNegative(margin) = when else { return None };
     let is_bit = then.terms() == otherwise.terms() && range_of(margin) == Interval::new(-1, 0);
     Some(then + &is_bit.then(|| margin.scaled(then.constant - otherwise.constant))??)
+}
+
+/// Splits an expression into a multiple of `of` modulo `by`, whose floor is `term`, and the rest.
+pub fn without_remainder(expression: &Linear, Term(floor, factor): Term, of: &Linear, by: i128) -> Option<(i128, Linear)> {
+    let times = -math::floor_div(factor, by);
+    let is_there = math::product(times, by) == Some(-factor) && of.terms().iter().all(|&Term(var, own)| math::product(own, times) == Some(expression.factor(var)));
+    let mut rest = is_there.then(|| expression.clone())?;
+    rest.add_term(floor, -factor);
+    rest.add_scaled(of, -times)?;
+    Some((times, rest))
 }
 
 fn piecewise(is_wrap: bool) -> Traits {
