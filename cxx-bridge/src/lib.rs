@@ -11,5 +11,6 @@ mod session;
 mod source;
 mod verdicts;
 
+/// The analysis makes many small, short-lived objects. This serves only our own Rust code.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -29,6 +29,17 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// The footprint without its pointer, and without a small constant, which is returned. Two
+    /// pairs on one pointer each get the same answer if their shapes and the gaps between them agree.
+    pub fn shape(&self, atoms: &Atoms) -> (Self, i128) {
+        let shift = if self.address.constant.abs() < modest(self.width) >> 8 { self.address.constant } else { 0 };
+        let start = atoms.pointer_part(&self.address) + shift;
+        let mut shape = self.clone();
+        shape.address = &self.address - &start;
+        shape.wraps.iter_mut().for_each(|walk| walk.origin = &walk.origin - &start);
+        (shape, shift)
+    }
+
     /// Whether two wrapping addresses differ by what their expressions do, in given iterations.
     pub fn walks_with(&self, other: &Self, shared: u32, atoms: &Atoms) -> bool {
         match (&self.wraps, &other.wraps) {
@@ -97,13 +108,17 @@ impl Domains<'_> {
 
     /// The facts that bear on some atoms, a mask of all their atoms, and what leaving out the rest loses.
     fn facts_about(&self, domain: &Domain, mask: u64) -> (FactList, u64, smallvec::SmallVec<[Precision; 8]>) {
+        let bounds = domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.summary.has(Traits::COUNTER));
+        let own = bounds.fold(mask, |mask, fact| mask | fact.summary.mask);
         let related = related(&self.facts, &domain.facts, mask);
         let (mut kept, mut mask, mut precision) = (FactList::new(), related, domain.precision.clone());
         let mut spare = MOST_UNRELATED;
         for &id in domain.facts.iter().rev() {
             let fact = &self.facts[id];
             let is_related = fact.summary.mask & related != 0 || fact.summary.mask == 0;
-            let is_kept = is_related || (spare > 0 && fact.summary.depth < precision.len().max(1) as u32 && !fact.summary.has(Traits::PIECEWISE));
+            // Alternatives multiply the solver's work, so they must bear on the access itself.
+            let is_related = is_related && (fact.summary.mask & !own == 0 || fact.formula.comparisons() <= 2);
+            let is_kept = is_related || (fact.formula.comparisons() <= 2 && spare > 0 && fact.summary.depth < precision.len().max(1) as u32 && !fact.summary.has(Traits::PIECEWISE));
             if is_kept {
                 spare -= usize::from(!is_related);
                 mask |= fact.summary.mask;

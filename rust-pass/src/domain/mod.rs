@@ -20,6 +20,7 @@ use crate::symbolic::exits::Precision;
 /// Past this many, the oldest test is forgotten.
 const MOST_FACTS: usize = 40;
 const MOST_DATA_WEIGHT: u32 = 4;
+const MOST_INVARIANT_WEIGHT: u32 = 12;
 
 define_index_type! { pub struct FactId = u32; }
 
@@ -153,10 +154,11 @@ impl<'f> Domains<'f> {
 
     fn add(&mut self, domain: &mut Domain, formula: &Formula, depth: u32, role: Role) {
         for part in formula.conjuncts() {
-            // Intricate tests on data cost the solver much, and seldom say where an access is.
+            // Intricate tests that involve no counter cost much, and seldom say where an access is.
             let summary = self.symbols.atoms.formula_summary(part);
-            if summary.has(Traits::DATA) && summary.weight > MOST_DATA_WEIGHT && matches!(role, Role::Guard { .. }) {
-                domain.forgotten = domain.forgotten.max(depth);
+            let most = if summary.has(Traits::DATA) { MOST_DATA_WEIGHT } else if summary.has(Traits::COUNTER) { u32::MAX } else { MOST_INVARIANT_WEIGHT };
+            if summary.weight > most && matches!(role, Role::Guard { .. }) {
+                domain.forgotten = domain.forgotten.max(summary.depth);
                 continue;
             }
             let settled = self.settle_formula(domain, part);
@@ -165,8 +167,13 @@ impl<'f> Domains<'f> {
     }
 
     fn add_settled(&mut self, domain: &mut Domain, formula: Formula, depth: u32, role: Role) {
-        let atoms = &self.symbols.atoms;
-        for formula in domain.ranges.simplify(atoms, formula).conjuncts() {
+        for formula in domain.ranges.simplify(&self.symbols.atoms, formula).conjuncts() {
+            // `i < min(a, b)` is two plain bounds.
+            if let Formula::NonNegative(margin) = formula && let Some((false, arms)) = self.symbols.atoms.as_extremum(margin) {
+                arms.into_iter().for_each(|arm| self.add_settled(domain, Formula::non_negative(arm), depth, role));
+                continue;
+            }
+            let atoms = &self.symbols.atoms;
             domain.ranges.learn(atoms, formula);
             if domain.facts.len() == MOST_FACTS {
                 let oldest = domain.facts.iter().position(|&id| self.facts[id].is_guard());

@@ -1,5 +1,7 @@
 //! The ranges that atoms keep to at one place in a function.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::math::{Formula, Interval, Linear, Var, floor_div, Term};
@@ -8,11 +10,27 @@ use crate::symbolic::atoms::{Atoms, Summary, Traits};
 /// Older ranges are forgotten, so that a long chain of tests costs linear time.
 const MOST_RANGES: usize = 40;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct Ranges {
     known: SmallVec<[(Var, Interval); 6]>,
     /// Covers the masks of those atoms.
     mask: u64,
+    /// Changes with the contents, so that atoms can remember their ranges under it.
+    edition: u64,
+}
+
+impl PartialEq for Ranges {
+    fn eq(&self, other: &Self) -> bool {
+        self.known == other.known
+    }
+}
+
+impl Eq for Ranges {}
+
+impl Hash for Ranges {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.known.hash(state);
+    }
 }
 
 impl Ranges {
@@ -25,7 +43,11 @@ impl Ranges {
         if !atom.summary.has(Traits::PIECEWISE | Traits::PRODUCT) {
             return known;
         }
-        known.meet(atoms.range_of_parts(&atom.kind, &|part| self.of_atom(atoms, part)))
+        if atom.latest_range.get().0 != self.edition {
+            let range = known.meet(atoms.range_of_parts(&atom.kind, &|part| self.of_atom(atoms, part)));
+            atom.latest_range.set((self.edition, range));
+        }
+        atom.latest_range.get().1
     }
 
     pub fn of(&self, atoms: &Atoms, expression: &Linear) -> Interval {
@@ -38,7 +60,7 @@ impl Ranges {
 
     pub fn only(&self, atoms: &Atoms, keep: impl Fn(Summary) -> bool) -> Self {
         let known: SmallVec<[(Var, Interval); 6]> = self.known.iter().copied().filter(|entry| keep(atoms[entry.0].summary)).collect();
-        Self { mask: known.iter().fold(0, |mask, entry| mask | atoms[entry.0].summary.mask), known }
+        Self { mask: known.iter().fold(0, |mask, entry| mask | atoms[entry.0].summary.mask), known, edition: atoms.new_edition() }
     }
 
     /// Whether the two leave no value for some atom that is the same in the outer `shared` loops.
@@ -81,10 +103,7 @@ impl Ranges {
                 }
                 self.known.push((var, new));
                 self.mask |= atoms[var].summary.mask;
-                // A bound on a maximum from above, or on a minimum from below, holds of both arms.
-                if let Some((is_maximum, arms)) = atoms[var].kind.as_extremum() && is_maximum == (factor < 0) {
-                    arms.into_iter().for_each(|arm| self.learn_non_negative(atoms, &(if is_maximum { -arm.clone() } else { arm.clone() } + bound)));
-                }
+                self.edition = atoms.new_edition();
             }
         }
     }

@@ -36,6 +36,13 @@ impl Context<'_> {
         if range.hi < 0 || range.lo >= 0 || facts_left == 0 {
             return range.hi < 0;
         }
+        if let Some((is_larger, arms)) = atoms.as_extremum(expression) {
+            let mut arms = arms.iter().map(|arm| self.is_negative(atoms, arm, facts_left - 1));
+            let follows = if is_larger { arms.all(|negative| negative) } else { arms.any(|negative| negative) };
+            if follows {
+                return true;
+            }
+        }
         let Some(&Term(var, factor)) = expression.terms().iter().max_by_key(|term| (atoms[term.0].summary.depth, term.0)) else { return false };
         self.domain.facts.iter().rev().any(|&id| match &self.facts[id].formula {
             Formula::NonNegative(known) if known.terms().len() > 1 && known.factor(var).signum() == -factor.signum() => {

@@ -5,7 +5,7 @@ mod memory;
 mod value;
 
 use index_vec::{IndexVec, define_index_type};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub use self::host::{DebugType, Host, Layout, Location, Member, Source, TypeId, Variable};
 pub use self::memory::{Access, Effect, EffectKind, Scope, Size, Tags};
@@ -122,6 +122,25 @@ impl Function {
 
     pub fn is_defined_in(&self, value: ValueId, id: LoopId) -> bool {
         self.values[value].block.is_some_and(|block| self.contains(id, block))
+    }
+
+    /// Whether a short search finds that a value comes from a load or a call in a loop.
+    pub fn is_computed_from_data(&self, value: ValueId, id: LoopId) -> bool {
+        const MOST_VISITS: usize = 16;
+        let mut seen: SmallVec<[ValueId; MOST_VISITS]> = smallvec![value];
+        for visited in 0..MOST_VISITS {
+            let Some(&value) = seen.get(visited) else { break };
+            let (is_inside, value) = (self.is_defined_in(value, id), &self.values[value]);
+            if is_inside && matches!(value.op, Op::Load(_) | Op::Input(_) | Op::Other) {
+                return true;
+            }
+            for &operand in value.operands.iter().filter(|&&operand| self.is_defined_in(operand, id)) {
+                if seen.len() < MOST_VISITS && !seen.contains(&operand) {
+                    seen.push(operand);
+                }
+            }
+        }
+        false
     }
 
     /// A pointer without its offsets.

@@ -70,10 +70,9 @@ impl Meetings {
 }
 
 /// Considers only instances that share fewer than `apart_within` outer iterations.
-pub fn find(domains: &Domains, pair: Pair, apart_within: u32, budget: &mut Budget) -> Meetings {
+pub fn find(domains: &Domains, pair: Pair, is_symmetric: bool, apart_within: u32, budget: &mut Budget) -> Meetings {
     let depth = pair.counters.len() as u32;
     let mut found = Meetings::none(depth);
-    let is_symmetric = std::ptr::eq(pair.src, pair.dst);
     let mut current: Result<Distances, Doubt> = Err(Doubt::Opaque);
     for shared in 0..(depth + 1).min(apart_within) {
         // Where data steers the loops no answer is exact, so the effort is kept small.

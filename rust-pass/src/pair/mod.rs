@@ -40,8 +40,20 @@ pub struct Analysis<'f> {
     domains: Option<Box<Domains<'f>>>,
     addresses: IndexVec<AccessId, Option<Option<Box<Address>>>>,
     footprints: IndexVec<AccessId, Option<Option<Rc<Footprint>>>>,
-    distinct: rustc_hash::FxHashSet<Rc<Footprint>>,
-    meetings: FxHashMap<(*const Footprint, *const Footprint, u32), Meetings>,
+    /// The number of each access's shape, and its shift from that.
+    placements: IndexVec<AccessId, Option<(u32, i128)>>,
+    shapes: FxHashMap<Footprint, u32>,
+    meetings: FxHashMap<(Likeness, u32), Meetings>,
+}
+
+/// Two shapes and the gap between them. Pairs that are alike in this get the same answer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Likeness(u32, u32, i128);
+
+impl Likeness {
+    fn reversed(self) -> Self {
+        Self(self.1, self.0, -self.2)
+    }
 }
 
 /// What the objects behind two accesses say about them.
@@ -64,7 +76,8 @@ impl<'f> Analysis<'f> {
             domains: None,
             addresses: function.accesses.iter().map(|_| None).collect(),
             footprints: index_vec![None; function.accesses.len()],
-            distinct: Default::default(),
+            placements: index_vec![None; function.accesses.len()],
+            shapes: FxHashMap::default(),
             meetings: FxHashMap::default(),
         }
     }
@@ -153,11 +166,11 @@ impl<'f> Analysis<'f> {
 
     fn footprints_meet(&mut self, a: AccessId, b: AccessId, apart_within: u32) -> Result<Meetings, Doubt> {
         let (src, dst) = (self.footprint(a)?, self.footprint(b)?);
-        let key = (Rc::as_ptr(&src), Rc::as_ptr(&dst), apart_within);
+        let key = (self.likeness(a, b)?, apart_within);
         if let Some(known) = self.meetings.get(&key) {
             return Ok(known.clone());
         }
-        if let Some(known) = self.meetings.get(&(key.1, key.0, key.2)) {
+        if let Some(known) = self.meetings.get(&(key.0.reversed(), apart_within)) {
             return Ok(known.reversed());
         }
         let counters = self.counters(self.function.common_loop(src.owner, dst.owner));
@@ -166,7 +179,7 @@ impl<'f> Analysis<'f> {
         let is_direct = [&src, &dst].iter().all(|footprint| atoms.summary(&footprint.address).data_depth == 0);
         let share = if is_direct && pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
         let mut budget = Budget::new(self.steps / share);
-        let found = directions::find(self.domains(), pair, apart_within, &mut budget);
+        let found = directions::find(self.domains(), pair, key.0 == key.0.reversed(), apart_within, &mut budget);
         self.meetings.insert(key, found.clone());
         Ok(found)
     }
@@ -202,17 +215,25 @@ impl<'f> Analysis<'f> {
 
     pub(crate) fn footprint(&mut self, access: AccessId) -> Result<Rc<Footprint>, Doubt> {
         if self.footprints[access].is_none() {
-            let footprint = self.domains().footprint(access, None).map(|new| match self.distinct.get(&new) {
-                Some(known) => known.clone(),
-                None => {
-                    let new = Rc::new(new);
-                    self.distinct.insert(new.clone());
-                    new
-                }
-            });
+            let footprint = self.domains().footprint(access, None).map(Rc::new);
             self.footprints[access] = Some(footprint);
         }
         self.footprints[access].clone().flatten().ok_or(Doubt::Opaque)
+    }
+
+    /// For accesses through one pointer.
+    pub(crate) fn likeness(&mut self, a: AccessId, b: AccessId) -> Result<Likeness, Doubt> {
+        let (a, b) = (self.placement(a)?, self.placement(b)?);
+        Ok(Likeness(a.0, b.0, a.1 - b.1))
+    }
+
+    fn placement(&mut self, access: AccessId) -> Result<(u32, i128), Doubt> {
+        if let Some(known) = self.placements[access] {
+            return Ok(known);
+        }
+        let (shape, shift) = self.footprint(access)?.shape(&self.symbols().atoms);
+        let next = self.shapes.len() as u32;
+        Ok(*self.placements[access].insert((*self.shapes.entry(shape).or_insert(next), shift)))
     }
 
     /// The counters of a loop and those around it, outermost first.

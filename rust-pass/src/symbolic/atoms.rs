@@ -3,8 +3,12 @@
 //! A compound atom is a total function of its parts, so defining it asserts nothing about them.
 //! Constructors fold what they can, and return `None` when a result would be too large.
 
+use std::cell::Cell;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use crate::math::{self, Formula, Interval, Linear, Var, Term};
@@ -99,13 +103,16 @@ pub struct Atom {
     /// Holds wherever the atom is used.
     pub range: Interval,
     pub summary: Summary,
+    /// Its narrower range at the place that asked last, and the edition of that place's ranges.
+    pub latest_range: Cell<(u64, Interval)>,
 }
 
-#[derive(Default)]
 pub struct Atoms {
     table: IndexVec<Var, Atom>,
-    known: FxHashMap<Kind, Var>,
+    /// Each atom, with the hash of its kind.
+    known: HashTable<(u64, Var)>,
     simple: u32,
+    editions: Cell<u64>,
 }
 
 impl std::ops::Index<Var> for Atoms {
@@ -128,6 +135,26 @@ pub fn reduced(expression: Linear, width: u32) -> Linear {
 }
 
 impl Atoms {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { table: IndexVec::with_capacity(capacity), known: HashTable::with_capacity(capacity), simple: 0, editions: Cell::new(0) }
+    }
+
+    pub fn new_edition(&self) -> u64 {
+        self.editions.update(|edition| edition + 1);
+        self.editions.get()
+    }
+
+    /// The atom of this kind, or else the hash under which to add it.
+    fn find(&self, kind: &Kind) -> Result<Var, u64> {
+        let hash = FxBuildHasher.hash_one(kind);
+        self.known.find(hash, |entry| self[entry.1].kind == *kind).map(|entry| entry.1).ok_or(hash)
+    }
+
+    fn add(&mut self, hash: u64, kind: Kind, range: Interval, summary: Summary) -> Var {
+        let atom = Atom { kind, range, summary, latest_range: Cell::new((0, range)) };
+        self.known.insert_unique(hash, (hash, self.table.push(atom)), |entry| entry.0).get().1
+    }
+
     pub fn range(&self, expression: &Linear) -> Interval {
         self.range_given(expression, &|var| self[var].range)
     }
@@ -159,12 +186,11 @@ impl Atoms {
 
     /// An atom with no parts, which changes in the loops down to `depth`.
     pub fn simple(&mut self, kind: Kind, range: Interval, depth: u32, traits: Traits) -> Var {
-        *self.known.entry(kind).or_insert_with_key(|kind| {
+        self.find(&kind).unwrap_or_else(|hash| {
             let data_depth = if traits.contains(Traits::COUNTER) { 0 } else { depth };
             let mask = 1 << (self.simple % 64);
             self.simple += 1;
-            let summary = Summary { depth, data_depth, traits, mask, weight: 1 };
-            self.table.push(Atom { kind: kind.clone(), range, summary })
+            self.add(hash, kind, range, Summary { depth, data_depth, traits, mask, weight: 1 })
         })
     }
 
@@ -173,21 +199,17 @@ impl Atoms {
     }
 
     fn compound(&mut self, kind: Kind, mut summary: Summary, traits: Traits) -> Option<Linear> {
-        if let Some(&known) = self.known.get(&kind) {
-            return Some(known.into());
-        }
+        let hash = match self.find(&kind) {
+            Ok(known) => return Some(known.into()),
+            Err(hash) => hash,
+        };
         let range = self.range_of_parts(&kind, &|var| self[var].range);
         if let Some(value) = range.as_point() {
             return Some(value.into());
         }
         summary.traits |= traits;
         summary.weight += 1;
-        if summary.weight > MOST_WEIGHT {
-            return None;
-        }
-        let var = self.table.push(Atom { kind: kind.clone(), range, summary });
-        self.known.insert(kind, var);
-        Some(var.into())
+        (summary.weight <= MOST_WEIGHT).then(|| self.add(hash, kind, range, summary).into())
     }
 
     /// The range of a compound atom, given those of its parts.
@@ -328,6 +350,16 @@ impl Atoms {
         };
         value.add_scaled(&self.choice_atom(flips, &1.into(), &0.into(), width >= WIDE)?, change)?;
         Some(value)
+    }
+
+    /// If an expression holds a minimum or a maximum: whether it is the larger of two others, and those.
+    pub fn as_extremum(&self, expression: &Linear) -> Option<(bool, [Linear; 2])> {
+        expression.terms().iter().find_map(|&Term(var, factor)| {
+            let (is_maximum, arms) = self[var].kind.as_extremum()?;
+            let rest = expression - &Linear::term(var, factor);
+            let [a, b] = arms.map(|arm| Some(&rest + &arm.scaled(factor)?));
+            Some((is_maximum == (factor > 0), [a?, b?]))
+        })
     }
 
     /// The terms that are pointers themselves.

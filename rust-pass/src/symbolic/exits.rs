@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use num_integer::Integer;
-use smallvec::{SmallVec, smallvec};
 
 use super::atoms::{Atoms, Kind, Summary, Traits, reduced};
 use super::{Provisional, Reading, Symbols};
@@ -14,7 +13,6 @@ use crate::model::{BlockId, Exit, LoopId, Op, Order, Predicate, ValueId};
 const MOST_TRIALS: i128 = 600;
 /// A loop with more exits than this is taken to be steered by data.
 const MOST_EXITS: usize = 3;
-const MOST_VISITS: usize = 16;
 
 /// `step * k <= room`, unless the counter slips past the test.
 #[derive(Debug)]
@@ -192,29 +190,11 @@ impl Symbols<'_> {
     fn conditional_exit(&mut self, block: BlockId, id: LoopId) -> Precision {
         let function = self.function;
         let is_small = self.flow.loops[id].exits.len() <= MOST_EXITS
-            && !matches!(function.blocks[block].exit, Exit::Branch(test) if self.is_computed_from_data(test, id));
+            && !matches!(function.blocks[block].exit, Exit::Branch(test) if function.is_computed_from_data(test, id));
         match is_small.then(|| self.goes_to(block, |next| function.contains(id, next))).flatten() {
             Some(stays) => Precision::without(self.atoms.formula_summary(&stays)),
             None => Precision::UpToData,
         }
-    }
-
-    /// Whether a short search finds that a value comes from a load or a call in a loop.
-    fn is_computed_from_data(&self, value: ValueId, id: LoopId) -> bool {
-        let mut seen: SmallVec<[ValueId; MOST_VISITS]> = smallvec![value];
-        for visited in 0..MOST_VISITS {
-            let Some(&value) = seen.get(visited) else { break };
-            let value = &self.function.values[value];
-            if matches!(value.op, Op::Load(_) | Op::Input(_) | Op::Other) {
-                return true;
-            }
-            for &operand in value.operands.iter().filter(|&&operand| self.function.is_defined_in(operand, id)) {
-                if seen.len() < MOST_VISITS && !seen.contains(&operand) {
-                    seen.push(operand);
-                }
-            }
-        }
-        false
     }
 
     fn solve_exit(&mut self, mut test: Test, iterations: &mut Iterations) -> Option<Precision> {
@@ -222,7 +202,7 @@ impl Symbols<'_> {
         let block = &function.blocks[test.block];
         if let Exit::Branch(condition) = block.exit {
             let compare = &function.values[condition];
-            if matches!(compare.op, Op::Compare(_)) && function.is_defined_in(condition, id) && self.is_computed_from_data(condition, id) {
+            if matches!(compare.op, Op::Compare(_)) && function.is_computed_from_data(condition, id) {
                 iterations.early_exit = Some(test.block);
                 return Some(Precision::UpToData);
             }

@@ -93,10 +93,10 @@ impl<'f> Symbols<'f> {
             function,
             host,
             flow: Flow::new(function),
-            atoms: Atoms::default(),
+            atoms: Atoms::with_capacity(size / 4),
             orders: likely_orders(function),
             numbers: index_vec![[0; 3]; function.values.len()],
-            expressions: Vec::with_capacity(32),
+            expressions: Vec::with_capacity(size / 2),
             truths: FxHashMap::default(),
             guards: FxHashMap::default(),
             iterations: index_vec![None; function.loops.len()],
@@ -223,7 +223,10 @@ impl<'f> Symbols<'f> {
     fn unmodelled(&mut self, id: ValueId, reading: Reading) -> Linear {
         let value = &self.function.values[id];
         let (mut depth, mut traits) = (self.own_depth(id), self.own_traits(id));
-        if let (Op::Arithmetic(..) | Op::Select, Some(block)) = (&value.op, value.block) {
+        let owner = value.block.and_then(|block| self.function.blocks[block].owner);
+        if owner.is_some_and(|owner| self.function.is_computed_from_data(id, owner)) {
+            traits |= Traits::DATA;
+        } else if let (Op::Arithmetic(..) | Op::Select, Some(block)) = (&value.op, value.block) {
             let operands = self.nested(|symbols| {
                 value.operands.iter().try_fold(Summary::default(), |sum, &operand| {
                     let number = symbols.number(operand, Reading::Modular, block)?;

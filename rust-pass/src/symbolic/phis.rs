@@ -20,6 +20,7 @@ impl Symbols<'_> {
             return self.merge_edges(id, block, reading, |_| true);
         };
         let Reading::Exact(order) = reading else {
+            (!self.function.is_computed_from_data(id, owner)).then_some(())?;
             return self.recurrence(id, owner, reading, false);
         };
         let modular = self.number_at_definition(id, Reading::Modular);

@@ -8,9 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::conflict::Search;
 use super::{Condition, Conflict, Inquiry, Judge, Reason, Touch};
 use crate::budget::GaveUp;
-use crate::domain::footprint::Footprint;
 use crate::model::{AccessId, EffectKind, ValueId};
-use crate::pair::Screening;
+use crate::pair::{Likeness, Screening};
 use crate::pair::answer::Doubt;
 
 /// We look at this many conflicts for the one with the shortest distance.
@@ -20,9 +19,8 @@ const MOST_CONFLICTS: usize = 24;
 #[derive(Default)]
 struct Progress {
     conflicts: Vec<Conflict>,
-    asked: FxHashSet<(*const Footprint, *const Footprint)>,
-    /// Keeps the addresses in `asked` from being used again.
-    lagging: Vec<Rc<Footprint>>,
+    /// Pairs that were found to carry nothing, on no condition.
+    cleared: FxHashSet<Likeness>,
     overlapping: FxHashSet<(ValueId, ValueId)>,
     reducing: FxHashMap<AccessId, usize>,
 }
@@ -129,14 +127,14 @@ impl Judge<'_, '_> {
             0 => self.analysis.footprint(touch.access),
             lag => {
                 let footprint = self.analysis.domains().footprint(touch.access, Some((inquiry.id, lag)));
-                footprint.map(Rc::new).inspect(|new| progress.lagging.push(new.clone())).ok_or(Doubt::Opaque)
+                footprint.map(Rc::new).ok_or(Doubt::Opaque)
             }
         };
         let footprints = [footprint(a)?, footprint(b)?];
         let function = self.analysis.function;
         let is_partial = [a, b].iter().any(|touch| function.accesses[touch.access].partial);
-        let key = (Rc::as_ptr(&footprints[0]), Rc::as_ptr(&footprints[1]));
-        if progress.asked.contains(&key) {
+        let likeness = Some(self.analysis.likeness(a.access, b.access)?).filter(|_| a.lag + b.lag == 0);
+        if likeness.is_some_and(|likeness| progress.cleared.contains(&likeness)) {
             return Ok(());
         }
         let counters = self.analysis.counters(Some(inquiry.id));
@@ -144,7 +142,7 @@ impl Judge<'_, '_> {
         let mut search = Search { judge: self, accesses: [a.access, b.access], footprints: &footprints, counters: &counters };
         match inquiry.budget.lend(share, |budget| search.run(budget))? {
             Ok(conditions) => {
-                progress.asked.insert(key);
+                progress.cleared.extend(likeness.filter(|_| conditions.is_empty()));
                 conditions.into_iter().for_each(|condition| inquiry.require(condition));
             }
             Err(_) if is_partial => return Err(Doubt::Partial),
