@@ -11,6 +11,8 @@ thread_local! {
 /// Runs `work`. A panic becomes an error that says what went wrong, and where.
 pub fn contain<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static HOOK: Once = Once::new();
-    HOOK.call_once(|| panic::set_hook(Box::new(|fault| LATEST.set(fault.to_string().replace('\n', " ")))));
+    HOOK.call_once(|| {
+        panic::set_hook(Box::new(|fault| LATEST.set(fault.to_string().replace('\n', " "))))
+    });
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| LATEST.take())
 }

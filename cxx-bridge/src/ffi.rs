@@ -161,7 +161,12 @@ mod bridge {
         fn blockFacts(self: &Host, block: &BasicBlock) -> BlockFacts;
         fn valueFacts(self: &Host, value: &Value) -> ValueFacts;
         fn storeSize(self: &Host, value: &Value) -> u64;
-        fn offsetScales(self: &Host, offset: &Value, scales: &mut [i64], constant: &mut i64) -> bool;
+        fn offsetScales(
+            self: &Host,
+            offset: &Value,
+            scales: &mut [i64],
+            constant: &mut i64,
+        ) -> bool;
         fn mayOverlap(self: &Host, a: &Value, b: &Value) -> bool;
         fn typesMayAlias(self: &Host, a: usize, b: usize) -> bool;
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;

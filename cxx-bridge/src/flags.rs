@@ -48,6 +48,9 @@ impl Options {
 
     pub fn runs_on(&self, function: &ffi::Value) -> bool {
         let function = Value::from(function);
-        self.0.enabled && self.0.admits(|| [String::from_utf8_lossy(function.name()).into(), function.source_name()])
+        self.0.enabled
+            && self.0.admits(|| {
+                [String::from_utf8_lossy(function.name()).into(), function.source_name()]
+            })
     }
 }

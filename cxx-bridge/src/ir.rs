@@ -7,7 +7,9 @@ use std::ptr::NonNull;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
-use llvm_sys::{LLVMAtomicOrdering, LLVMBasicBlock, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMValue};
+use llvm_sys::{
+    LLVMAtomicOrdering, LLVMBasicBlock, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMValue,
+};
 
 use crate::ffi;
 
@@ -83,9 +85,10 @@ impl Value {
 
     pub fn users(self) -> impl Iterator<Item = Value> {
         // SAFETY: every value has a list of uses, and each use has a user.
-        let uses = successors(NonNull::new(unsafe { LLVMGetFirstUse(self.0.as_ptr()) }), |previous| {
-            NonNull::new(unsafe { LLVMGetNextUse(previous.as_ptr()) })
-        });
+        let uses =
+            successors(NonNull::new(unsafe { LLVMGetFirstUse(self.0.as_ptr()) }), |previous| {
+                NonNull::new(unsafe { LLVMGetNextUse(previous.as_ptr()) })
+            });
         uses.filter_map(|edge| value(unsafe { LLVMGetUser(edge.as_ptr()) }))
     }
 

@@ -12,7 +12,9 @@ fn host_version() -> Option<String> {
     let host = Library::this();
     // SAFETY: both functions have had these signatures in every release that has them.
     unsafe {
-        if let Ok(get) = host.get::<unsafe extern "C" fn(&mut c_uint, &mut c_uint, &mut c_uint)>(b"LLVMGetVersion\0") {
+        if let Ok(get) = host
+            .get::<unsafe extern "C" fn(&mut c_uint, &mut c_uint, &mut c_uint)>(b"LLVMGetVersion\0")
+        {
             let (mut major, mut minor, mut patch) = (0, 0, 0);
             get(&mut major, &mut minor, &mut patch);
             return Some(format!("{major}.{minor}.{patch}"));

@@ -1,7 +1,9 @@
 //! Names and places, from debug information where there is any.
 
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMCall, LLVMCallBr, LLVMInvoke};
-use rust_pass::model::{DebugType, EffectId, Layout, Location, LoopId, Member, Source, TypeId, ValueId, Variable};
+use rust_pass::model::{
+    DebugType, EffectId, Layout, Location, LoopId, Member, Source, TypeId, ValueId, Variable,
+};
 use rust_pass::options::without_signature;
 
 use crate::ffi::{self, LayoutKind};
@@ -24,7 +26,8 @@ fn type_id(node: usize) -> Option<TypeId> {
 }
 
 fn callee(call: Value) -> Option<String> {
-    let is_call = call.is_instruction() && matches!(call.opcode(), LLVMCall | LLVMInvoke | LLVMCallBr);
+    let is_call =
+        call.is_instruction() && matches!(call.opcode(), LLVMCall | LLVMInvoke | LLVMCallBr);
     Some(without_signature(&is_call.then(|| call.callee())??.source_name()))
 }
 
@@ -43,7 +46,8 @@ impl Source for Names<'_> {
 
     fn variable(&self, id: ValueId) -> Option<Variable> {
         let value = self.handles.values[id];
-        let ffi::VariableFacts { name, debug_type, is_address } = self.reporter.variable(value.cxx());
+        let ffi::VariableFacts { name, debug_type, is_address } =
+            self.reporter.variable(value.cxx());
         (!name.is_empty()).then_some(Variable { name, ty: type_id(debug_type), is_address })
     }
 
@@ -56,7 +60,12 @@ impl Source for Names<'_> {
             return format!("arg{}", index + 1);
         }
         // The IR's own numbering means something only to someone who is reading the IR.
-        let reads_source = self.handles.headers.indices().next().is_some_and(|id| self.loop_location(id).is_some());
+        let reads_source = self
+            .handles
+            .headers
+            .indices()
+            .next()
+            .is_some_and(|id| self.loop_location(id).is_some());
         match (callee(value), self.value_location(id)) {
             _ if !reads_source || !value.is_instruction() => self.reporter.operandText(value.cxx()),
             (Some(callee), Some(at)) => format!("<{callee}() of line {}>", at.line),
@@ -79,10 +88,21 @@ impl Source for Names<'_> {
         let facts = unsafe { ffi::typeFacts(id.0) };
         let element = type_id(facts.element);
         let layout = match (facts.kind, element) {
-            (LayoutKind::Pointer | LayoutKind::Reference, to) => Layout::Pointer { to, is_reference: facts.kind == LayoutKind::Reference },
-            (LayoutKind::Array, Some(of)) => Layout::Array { of, lengths: facts.lengths.iter().map(|&length| length.try_into().ok()).collect() },
+            (LayoutKind::Pointer | LayoutKind::Reference, to) => {
+                Layout::Pointer { to, is_reference: facts.kind == LayoutKind::Reference }
+            }
+            (LayoutKind::Array, Some(of)) => Layout::Array {
+                of,
+                lengths: facts.lengths.iter().map(|&length| length.try_into().ok()).collect(),
+            },
             (LayoutKind::Record, _) => {
-                let member = |facts: ffi::MemberFacts| Some(Member { name: facts.name, offset: facts.offset, ty: type_id(facts.debug_type)? });
+                let member = |facts: ffi::MemberFacts| {
+                    Some(Member {
+                        name: facts.name,
+                        offset: facts.offset,
+                        ty: type_id(facts.debug_type)?,
+                    })
+                };
                 Layout::Record(facts.members.into_iter().filter_map(member).collect())
             }
             _ => Layout::Scalar,

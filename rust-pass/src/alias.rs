@@ -65,7 +65,7 @@ pub struct Aliases<'f> {
     function: &'f Function,
     host: &'f dyn Host,
     targets: IndexVec<AccessId, Option<Target>>,
-    roots_of_base: FxHashMap<ValueId, RootsId>,
+    roots_of_base: IndexVec<ValueId, Option<RootsId>>,
     known_roots: FxHashMap<Roots, RootsId>,
     sets: IndexVec<RootsId, RootSet>,
     overlaps: FxHashMap<(ValueId, ValueId), bool>,
@@ -79,7 +79,7 @@ impl<'f> Aliases<'f> {
             function,
             host,
             targets: index_vec![None; function.accesses.len()],
-            roots_of_base: FxHashMap::default(),
+            roots_of_base: index_vec![None; function.values.len()],
             known_roots: FxHashMap::default(),
             sets: IndexVec::new(),
             overlaps: FxHashMap::default(),
@@ -96,8 +96,9 @@ impl<'f> Aliases<'f> {
     #[cold]
     fn find_target(&mut self, access: AccessId) -> Target {
         let base = self.function.base_of(self.function.accesses[access].address);
-        let roots = self.roots_of_base.get(&base).copied().unwrap_or_else(|| self.find_roots(base));
-        let is_merge = !self.sets[roots].is_anonymous && matches!(self.function.values[base].op, Op::Phi(_) | Op::Select);
+        let roots = self.roots_of(base);
+        let is_merge = !self.sets[roots].is_anonymous
+            && matches!(self.function.values[base].op, Op::Phi(_) | Op::Select);
         let tags = self.tags(access);
         let has_scopes = !tags.member_of.is_empty() || !tags.apart_from.is_empty();
         let type_tag = tags.type_tag.map_or(0, |tag| tag.raw() + 1);
@@ -108,37 +109,52 @@ impl<'f> Aliases<'f> {
         &self.sets[id].roots
     }
 
-    fn find_roots(&mut self, base: ValueId) -> RootsId {
+    fn roots_of(&mut self, base: ValueId) -> RootsId {
+        let id = self.roots_of_base[base].unwrap_or_else(|| match self.merged_from(base) {
+            Some(roots) if roots.len() == 1 && roots[0] != base => self.roots_of(roots[0]),
+            Some(roots)
+                if roots.len() != 1
+                    && let Some(&known) = self.known_roots.get(&roots) =>
+            {
+                known
+            }
+            found => {
+                let (is_partial, roots) =
+                    (found.is_none(), found.unwrap_or_else(|| smallvec![base]));
+                if roots.len() != 1 {
+                    self.known_roots.insert(roots.clone(), self.sets.next_idx());
+                }
+                let is_anonymous = roots.iter().all(|&root| !self.is_object(root));
+                self.sets.push(RootSet { roots, is_anonymous, is_partial })
+            }
+        });
+        *self.roots_of_base[base].insert(id)
+    }
+
+    /// The pointers that a base is chosen from, in order, unless there are too many to follow.
+    fn merged_from(&self, base: ValueId) -> Option<Roots> {
         let mut seen: SmallVec<[ValueId; MOST_VISITS]> = smallvec![base];
         let (mut roots, mut visited) = (Roots::new(), 0);
-        while let Some(&pointer) = seen.get(visited).filter(|_| seen.len() <= MOST_VISITS) {
+        while let Some(&pointer) = seen.get(visited) {
             visited += 1;
             let value = &self.function.values[pointer];
-            let sources: Roots = match value.op {
-                Op::Phi(_) => self.function.incoming(pointer).map(|edge| edge.1).collect(),
-                Op::Select => value.operands[1..].into(),
+            let sources = match value.op {
+                Op::Phi(_) => &value.operands[..],
+                Op::Select => &value.operands[1..],
                 _ => {
                     roots.push(pointer);
                     continue;
                 }
             };
-            for source in sources.into_iter().map(|source| self.function.base_of(source)) {
-                if seen.len() <= MOST_VISITS && !seen.contains(&source) {
+            for source in sources.iter().map(|&source| self.function.base_of(source)) {
+                if !seen.contains(&source) {
+                    (seen.len() < MOST_VISITS).then_some(())?;
                     seen.push(source);
                 }
             }
         }
-        let is_partial = visited < seen.len();
-        if is_partial {
-            roots = smallvec![base];
-        }
         roots.sort();
-        let is_anonymous = roots.iter().all(|&root| !self.is_object(root));
-        let id = *self.known_roots.entry(roots).or_insert_with_key(|roots| {
-            self.sets.push(RootSet { roots: roots.clone(), is_anonymous, is_partial })
-        });
-        self.roots_of_base.insert(base, id);
-        id
+        Some(roots)
     }
 
     fn is_object(&self, root: ValueId) -> bool {
@@ -189,7 +205,9 @@ impl<'f> Aliases<'f> {
     pub fn types_differ(&mut self, a: Target, b: Target) -> bool {
         let (a, b) = (a.type_tag, b.type_tag);
         self.types_differ.get(a, b).unwrap_or_else(|| {
-            let differ = a != b && a.min(b) > 0 && !self.host.types_may_alias(TypeTag::from_raw(a - 1), TypeTag::from_raw(b - 1));
+            let differ = a != b
+                && a.min(b) > 0
+                && !self.host.types_may_alias(TypeTag::from_raw(a - 1), TypeTag::from_raw(b - 1));
             self.types_differ.set(a, b, differ)
         })
     }
@@ -211,11 +229,20 @@ impl<'f> Aliases<'f> {
         let (left, right) = (self.target(a), self.target(b));
         let is_fixed_merge = |target: Target| {
             target.is_merge
-                && function.values[target.base].block.and_then(|block| function.blocks[block].owner).is_none_or(|owner| {
-                    function.loops[owner].depth <= shared && [a, b].iter().all(|&access| function.contains(owner, function.block_of(access)))
-                })
+                && function.values[target.base]
+                    .block
+                    .and_then(|block| function.blocks[block].owner)
+                    .is_none_or(|owner| {
+                        function.loops[owner].depth <= shared
+                            && [a, b]
+                                .iter()
+                                .all(|&access| function.contains(owner, function.block_of(access)))
+                    })
         };
-        left.base != right.base && is_fixed_merge(left) && is_fixed_merge(right) && !self.may_overlap(left.base, right.base)
+        left.base != right.base
+            && is_fixed_merge(left)
+            && is_fixed_merge(right)
+            && !self.may_overlap(left.base, right.base)
     }
 
     /// Some domain must have `other` promise to stay out of every scope that `member` is in.
@@ -226,9 +253,15 @@ impl<'f> Aliases<'f> {
         }
         let domain = |scope: ScopeId| self.function.scopes[scope].domain;
         let depths = scopes.iter().filter_map(|&first| {
-            scopes.iter().filter(|&&scope| domain(scope) == domain(first)).try_fold(0, |depth, scope| {
-                excluded.contains(scope).then(|| self.holds_within(*scope, member, other))?.map(|own| own.max(depth))
-            })
+            scopes.iter().filter(|&&scope| domain(scope) == domain(first)).try_fold(
+                0,
+                |depth, scope| {
+                    excluded
+                        .contains(scope)
+                        .then(|| self.holds_within(*scope, member, other))?
+                        .map(|own| own.max(depth))
+                },
+            )
         });
         depths.min()
     }
@@ -244,7 +277,8 @@ impl<'f> Aliases<'f> {
         }
         declarations.iter().try_fold(0, |depth, &declaration| {
             let owner = function.blocks[declaration].owner;
-            let holds_both = owner.is_none_or(|id| blocks.iter().all(|&block| function.contains(id, block)));
+            let holds_both =
+                owner.is_none_or(|id| blocks.iter().all(|&block| function.contains(id, block)));
             holds_both.then(|| function.depth(owner).max(depth))
         })
     }

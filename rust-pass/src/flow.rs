@@ -93,7 +93,9 @@ impl<'f> Flow<'f> {
             if std::mem::take(&mut after[block]) {
                 self.tangled[block] = true;
                 work.extend(&self.predecessors[block]);
-                work.extend(function.headed_by(block).iter().flat_map(|&id| &self.loops[id].latches));
+                work.extend(
+                    function.headed_by(block).iter().flat_map(|&id| &self.loops[id].latches),
+                );
             }
         }
     }
@@ -102,7 +104,8 @@ impl<'f> Flow<'f> {
     fn reachable_from(&self, start: BlockId, within: Option<LoopId>) -> IndexVec<BlockId, bool> {
         let function = self.function;
         let inside = |block| {
-            within.is_none_or(|id| function.loops[id].header != block && function.contains(id, block))
+            within
+                .is_none_or(|id| function.loops[id].header != block && function.contains(id, block))
         };
         let mut reached = index_vec![false; function.blocks.len()];
         let mut work = vec![start];
@@ -129,7 +132,9 @@ impl<'f> Flow<'f> {
         // Reverse post-order can put the rest of a loop after the block that follows the loop.
         [(first, second), (second, first)].into_iter().any(|(from, to)| {
             (from == first || blocks[from].owner != within)
-                && reached.entry((from, within)).or_insert_with(|| self.reachable_from(from, within))[to]
+                && reached
+                    .entry((from, within))
+                    .or_insert_with(|| self.reachable_from(from, within))[to]
         })
     }
 

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use crate::domain::ranges::Ranges;
-use crate::math::{Formula, Interval, Linear, Var, gcd, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var, gcd};
 use crate::solver::Problem;
 use crate::symbolic::atoms::{Atoms, Factors, Kind};
 
@@ -34,7 +34,14 @@ pub struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     pub fn new(atoms: &'a Atoms, ranges: [&'a Ranges; 2], shared: u32) -> Self {
-        Self { atoms, ranges, shared, without_wraps: false, problem: Problem::default(), variables: SmallVec::new() }
+        Self {
+            atoms,
+            ranges,
+            shared,
+            without_wraps: false,
+            problem: Problem::default(),
+            variables: SmallVec::new(),
+        }
     }
 
     pub fn require(&mut self, side: Side, formula: &Formula) -> Option<()> {
@@ -66,7 +73,8 @@ impl<'a> Lowering<'a> {
             linear.constant += expression.constant;
             for &Term(atom, factor) in expression.terms() {
                 match &self.atoms[atom].kind {
-                    Kind::Product(atoms) if atoms.iter().any(|&atom| self.is_assumed_zero(atom)) => {}
+                    Kind::Product(atoms)
+                        if atoms.iter().any(|&atom| self.is_assumed_zero(atom)) => {}
                     Kind::Product(atoms) => {
                         let vars = atoms.iter().map(|&atom| self.variable(side, atom));
                         products.push((vars.collect::<Option<_>>()?, factor));
@@ -84,7 +92,11 @@ impl<'a> Lowering<'a> {
     }
 
     /// Writes a polynomial in Horner's form, so that `n*i - n*i' + n` is one product `n * (i - i' + 1)`.
-    fn factorise(&mut self, mut linear: Linear, mut products: SmallVec<[Monomial; 6]>) -> Option<Linear> {
+    fn factorise(
+        &mut self,
+        mut linear: Linear,
+        mut products: SmallVec<[Monomial; 6]>,
+    ) -> Option<Linear> {
         // Each as a stride and a count in lowest terms.
         let mut found: SmallVec<[(Linear, Linear); 2]> = SmallVec::new();
         while let Some(stride) = self.likeliest_stride(&products) {
@@ -116,7 +128,10 @@ impl<'a> Lowering<'a> {
         }
         for (stride, count) in found {
             let unit = stride.content() * stride.terms().first()?.1.signum();
-            linear.add_term(self.problem.product(stride.map_numbers(|number| number / unit), count), unit);
+            linear.add_term(
+                self.problem.product(stride.map_numbers(|number| number / unit), count),
+                unit,
+            );
         }
         Some(linear)
     }
@@ -124,9 +139,17 @@ impl<'a> Lowering<'a> {
     /// The factor that changes least often, and among those the one that occurs most.
     fn likeliest_stride(&self, products: &[Monomial]) -> Option<Var> {
         products.iter().flat_map(|term| term.0.iter().copied()).min_by_key(|var| {
-            let atom = self.variables.iter().find(|entry| entry.2 == *var).map(|entry| &self.atoms[entry.0]);
+            let atom = self
+                .variables
+                .iter()
+                .find(|entry| entry.2 == *var)
+                .map(|entry| &self.atoms[entry.0]);
             let uses = products.iter().filter(|term| term.0.contains(var)).count();
-            (atom.map(|atom| (matches!(atom.kind, Kind::Counter(_)), atom.summary.depth)), Reverse(uses), *var)
+            (
+                atom.map(|atom| (matches!(atom.kind, Kind::Counter(_)), atom.summary.depth)),
+                Reverse(uses),
+                *var,
+            )
         })
     }
 
@@ -134,7 +157,8 @@ impl<'a> Lowering<'a> {
         let atoms = self.atoms;
         let is_shared = atoms[atom].summary.depth <= self.shared;
         let side = if is_shared { Side::Src } else { side };
-        if let Some(known) = self.variables.iter().find(|entry| entry.0 == atom && entry.1 == side) {
+        if let Some(known) = self.variables.iter().find(|entry| entry.0 == atom && entry.1 == side)
+        {
             return Some(known.2);
         }
         let mut range = self.ranges[side as usize].of_atom(atoms, atom);
@@ -156,7 +180,10 @@ impl<'a> Lowering<'a> {
                 let when = self.formula(side, when)?;
                 let mut is = |arm| Some(Formula::zero(&self.expression(side, arm)? - &var.into()));
                 let (then, otherwise) = (is(then)?, is(otherwise)?);
-                Formula::any([Formula::all([when.negated(), otherwise]), Formula::all([when, then])])
+                Formula::any([
+                    Formula::all([when.negated(), otherwise]),
+                    Formula::all([when, then]),
+                ])
             }
             _ => return Some(var),
         };

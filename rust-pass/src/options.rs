@@ -31,7 +31,8 @@ pub const DEFINITIONS: &[Definition] = &[
         values: "NAME|NAME...",
         help: "Report only on these functions; '*' and '?' are wildcards",
         set: |options, value| {
-            let names = value.split('|').map(|name| Some(name.trim()).filter(|name| !name.is_empty()));
+            let names =
+                value.split('|').map(|name| Some(name.trim()).filter(|name| !name.is_empty()));
             options.filter = names.map(|name| name.map(WildMatch::new)).collect::<Option<_>>()?;
             Some(())
         },
@@ -87,13 +88,18 @@ impl Options {
             Some(_) => format!("'{value}' is not a value of option '{key}'"),
             None => format!("unknown option '{key}'"),
         };
-        let valid = DEFINITIONS.iter().map(|definition| format!("{}={}", definition.key, definition.values));
+        let valid = DEFINITIONS
+            .iter()
+            .map(|definition| format!("{}={}", definition.key, definition.values));
         Err(format!("{cause}; the valid options are {}", valid.format(", ")))
     }
 
     /// Applies pass parameters: `KEY=VALUE;KEY=VALUE`.
     pub fn set_all(&mut self, parameters: &str) -> Result<(), String> {
-        parameters.split(';').filter(|part| !part.trim().is_empty()).try_for_each(|part| self.set(part))
+        parameters
+            .split(';')
+            .filter(|part| !part.trim().is_empty())
+            .try_for_each(|part| self.set(part))
     }
 
     /// Whether the filter admits a function, given its symbol and its demangled name.
@@ -117,10 +123,12 @@ pub fn without_signature(demangled: &str) -> String {
     let mut depth = 0u32;
     let outside = demangled.chars().filter(|&c| {
         let was = depth;
-        depth = (depth + u32::from(matches!(c, '<' | '('))).saturating_sub(matches!(c, '>' | ')').into());
+        depth = (depth + u32::from(matches!(c, '<' | '(')))
+            .saturating_sub(matches!(c, '>' | ')').into());
         was == 0 && depth == 0
     });
     let outside: String = outside.collect();
-    let mut words = outside.split(' ').filter(|word| !matches!(*word, "const" | "volatile" | "&" | "&&" | ""));
+    let mut words =
+        outside.split(' ').filter(|word| !matches!(*word, "const" | "volatile" | "&" | "&&" | ""));
     words.next_back().unwrap_or(demangled).trim_start_matches("::").into()
 }

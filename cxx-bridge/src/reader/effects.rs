@@ -33,7 +33,14 @@ impl Reader<'_> {
         let opcode = instruction.opcode();
         let kind = match opcode {
             LLVMLoad | LLVMStore if instruction.is_volatile() => EffectKind::Volatile,
-            LLVMLoad | LLVMStore if !matches!(instruction.ordering(), LLVMAtomicOrderingNotAtomic | LLVMAtomicOrderingUnordered) => EffectKind::Atomic,
+            LLVMLoad | LLVMStore
+                if !matches!(
+                    instruction.ordering(),
+                    LLVMAtomicOrderingNotAtomic | LLVMAtomicOrderingUnordered
+                ) =>
+            {
+                EffectKind::Atomic
+            }
             LLVMLoad | LLVMStore => {
                 let writes = opcode == LLVMStore;
                 let data = if writes { instruction.operand(0) } else { instruction };
@@ -41,7 +48,12 @@ impl Reader<'_> {
                 EffectKind::Plain
             }
             LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => EffectKind::Atomic,
-            LLVMCall if let Some(kind) = intrinsics::called_by(instruction).and_then(|known| self.intrinsic(known, instruction, block, &mut ranges)) => kind,
+            LLVMCall
+                if let Some(kind) = intrinsics::called_by(instruction)
+                    .and_then(|known| self.intrinsic(known, instruction, block, &mut ranges)) =>
+            {
+                kind
+            }
             LLVMCall | LLVMInvoke | LLVMCallBr | LLVMVAArg | LLVMCatchPad | LLVMCatchRet => {
                 let facts = ffi::callFacts(instruction.cxx());
                 returns = facts.returns;
@@ -53,19 +65,34 @@ impl Reader<'_> {
             _ => return,
         };
         let effect = self.handles.effects.push(instruction);
-        self.handles.effect_ids.insert(instruction, effect);
         let first = self.function.accesses.len() as u32;
         for Range { address, size, writes, lanes, partial } in ranges {
             let (address, tags) = (self.value(address), self.tags(instruction));
             let instruction = (is_whole && opcode != LLVMCall).then(|| self.value(instruction));
-            self.function.accesses.push(Access { effect, address, size, writes, lanes, partial, instruction, tags });
+            self.function.accesses.push(Access {
+                effect,
+                address,
+                size,
+                writes,
+                lanes,
+                partial,
+                instruction,
+                tags,
+            });
         }
-        self.function.effects.push(Effect { block, kind, accesses: first..self.function.accesses.len() as u32, returns });
+        self.function.effects.push(Effect {
+            block,
+            kind,
+            accesses: first..self.function.accesses.len() as u32,
+            returns,
+        });
     }
 
     /// Notes where a scope starts, if that is what the instruction says.
     pub(super) fn read_declaration(&mut self, instruction: Value, block: BlockId) {
-        if instruction.opcode() == LLVMCall && matches!(intrinsics::called_by(instruction), Some(Intrinsic::ScopeDeclaration)) {
+        if instruction.opcode() == LLVMCall
+            && matches!(intrinsics::called_by(instruction), Some(Intrinsic::ScopeDeclaration))
+        {
             for scope in self.scopes(ffi::declaredScopes(instruction.cxx())) {
                 self.function.scopes[scope].declared_in.push(block);
             }
@@ -75,42 +102,78 @@ impl Reader<'_> {
     /// The bytes at `address` that hold a value of the type of `data`.
     fn range_of(&self, address: Value, data: Value, writes: bool) -> Range {
         let bytes = self.host.storeSize(data.cxx());
-        let mut range = Range::new(address, if bytes == u64::MAX { Size::Unknown } else { Size::Bytes(bytes) }, writes);
-        if self.detail == Detail::Everything && let facts = self.host.valueFacts(data.cxx()) && facts.type_kind == TypeKind::Vector {
+        let mut range = Range::new(
+            address,
+            if bytes == u64::MAX { Size::Unknown } else { Size::Bytes(bytes) },
+            writes,
+        );
+        if self.detail == Detail::Everything
+            && let facts = self.host.valueFacts(data.cxx())
+            && facts.type_kind == TypeKind::Vector
+        {
             range.lanes = facts.width;
-            let narrows = |user: Value| user.opcode() == LLVMShuffleVector && self.host.valueFacts(user.cxx()).width < facts.width;
+            let narrows = |user: Value| {
+                user.opcode() == LLVMShuffleVector
+                    && self.host.valueFacts(user.cxx()).width < facts.width
+            };
             range.partial = !writes && data.users().any(narrows);
         }
         range
     }
 
-    fn intrinsic(&mut self, intrinsic: Intrinsic, call: Value, block: BlockId, ranges: &mut SmallVec<[Range; 2]>) -> Option<EffectKind> {
+    fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: Value,
+        block: BlockId,
+        ranges: &mut SmallVec<[Range; 2]>,
+    ) -> Option<EffectKind> {
         match intrinsic {
-            Intrinsic::Copy | Intrinsic::Set if call.operand(3).integer() != 0 => return Some(EffectKind::Volatile),
+            Intrinsic::Copy | Intrinsic::Set if call.operand(3).integer() != 0 => {
+                return Some(EffectKind::Volatile);
+            }
             Intrinsic::Copy | Intrinsic::Set => {
                 let length = call.operand(2);
                 let facts = self.host.valueFacts(length.cxx());
-                let size = match facts.kind == ValueKind::Integer && facts.width <= 64 && length.integer() >= 0 {
+                let size = match facts.kind == ValueKind::Integer
+                    && facts.width <= 64
+                    && length.integer() >= 0
+                {
                     true => Size::Bytes(length.integer() as u64),
                     false => Size::Value(self.value(length)),
                 };
-                ranges.extend(matches!(intrinsic, Intrinsic::Copy).then(|| Range::new(call.operand(1), size, false)));
+                ranges.extend(
+                    matches!(intrinsic, Intrinsic::Copy)
+                        .then(|| Range::new(call.operand(1), size, false)),
+                );
                 ranges.push(Range::new(call.operand(0), size, true));
             }
-            Intrinsic::MaskedLoad => ranges.push(Range { partial: true, ..self.range_of(call.operand(0), call, false) }),
-            Intrinsic::MaskedStore => ranges.push(Range { partial: true, ..self.range_of(call.operand(1), call.operand(0), true) }),
+            Intrinsic::MaskedLoad => {
+                ranges.push(Range { partial: true, ..self.range_of(call.operand(0), call, false) })
+            }
+            Intrinsic::MaskedStore => ranges.push(Range {
+                partial: true,
+                ..self.range_of(call.operand(1), call.operand(0), true)
+            }),
             Intrinsic::Gather | Intrinsic::Scatter => {
                 let writes = matches!(intrinsic, Intrinsic::Scatter);
                 let mut base = call.operand(writes.into());
                 while self.host.valueFacts(base.cxx()).type_kind == TypeKind::Vector {
-                    base = Some(base).filter(|base| base.is_instruction() && base.opcode() == LLVMGetElementPtr)?.operand(0);
+                    base = Some(base)
+                        .filter(|base| base.is_instruction() && base.opcode() == LLVMGetElementPtr)?
+                        .operand(0);
                     // Unreachable code can hold an instruction that uses itself.
-                    (block == 0 || !self.host.blockFacts(call.parent().cxx()).dominator.is_null()).then_some(())?;
+                    (block == 0 || !self.host.blockFacts(call.parent().cxx()).dominator.is_null())
+                        .then_some(())?;
                 }
                 ranges.push(Range::new(base, Size::Unknown, writes));
             }
             Intrinsic::Lifetime => {
-                ranges.push(Range::new(call.operand(call.argument_count() - 1), Size::Unknown, true));
+                ranges.push(Range::new(
+                    call.operand(call.argument_count() - 1),
+                    Size::Unknown,
+                    true,
+                ));
                 return Some(EffectKind::Lifetime);
             }
             Intrinsic::ScopeDeclaration => {
@@ -118,7 +181,9 @@ impl Reader<'_> {
                 return Some(EffectKind::Hint);
             }
             Intrinsic::Hint => return Some(EffectKind::Hint),
-            Intrinsic::Arithmetic(_) | Intrinsic::AcrossLanes(_) | Intrinsic::Identity => return None,
+            Intrinsic::Arithmetic(_) | Intrinsic::AcrossLanes(_) | Intrinsic::Identity => {
+                return None;
+            }
         }
         Some(EffectKind::Plain)
     }
@@ -128,8 +193,17 @@ impl Reader<'_> {
         if let Some(&known) = self.tags.get(&nodes) {
             return known;
         }
-        let type_tag = (nodes.type_tag != 0).then(|| *self.type_tags.entry(nodes.type_tag).or_insert_with(|| self.handles.type_tags.push(nodes.type_tag)));
-        let tags = Tags { type_tag, member_of: self.scopes(nodes.member_of), apart_from: self.scopes(nodes.apart_from) };
+        let type_tag = (nodes.type_tag != 0).then(|| {
+            *self
+                .type_tags
+                .entry(nodes.type_tag)
+                .or_insert_with(|| self.handles.type_tags.push(nodes.type_tag))
+        });
+        let tags = Tags {
+            type_tag,
+            member_of: self.scopes(nodes.member_of),
+            apart_from: self.scopes(nodes.apart_from),
+        };
         *self.tags.entry(nodes).or_insert(self.function.tags.push(tags))
     }
 

@@ -72,7 +72,11 @@ const KNOWN: &[(&str, Intrinsic)] = &[
 pub fn called_by(call: Value) -> Option<Intrinsic> {
     static BY_ID: LazyLock<FxHashMap<u32, Intrinsic>> = LazyLock::new(|| {
         // A major that lacks a name finds the intrinsic that it starts with, which comes first above.
-        KNOWN.iter().rev().map(|&(name, meaning)| (ir::intrinsic_id(&format!("llvm.{name}")), meaning)).collect()
+        KNOWN
+            .iter()
+            .rev()
+            .map(|&(name, meaning)| (ir::intrinsic_id(&format!("llvm.{name}")), meaning))
+            .collect()
     });
     let id = call.callee()?.intrinsic_id();
     BY_ID.get(&id).copied().filter(|_| id != 0)

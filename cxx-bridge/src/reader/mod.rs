@@ -6,7 +6,9 @@ mod values;
 
 use index_vec::IndexVec;
 use llvm_sys::LLVMOpcode;
-use rust_pass::model::{self, BlockId, EffectId, Exit, Function, LoopId, ScopeId, TagsId, TypeTag, ValueId};
+use rust_pass::model::{
+    self, BlockId, EffectId, Exit, Function, LoopId, ScopeId, TagsId, TypeTag, ValueId,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::ffi;
@@ -62,15 +64,23 @@ pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
     };
     reader.blocks.extend(function.blocks().zip((0..).map(BlockId::new)));
     reader.function.blocks.reserve(count);
-    reader.handles.effect_ids.reserve(2 * count);
+    reader.function.effects.reserve(2 * count);
+    reader.function.accesses.reserve(2 * count);
+    reader.handles.values.reserve(6 * count);
     let loops = reader.read_loops();
     function.blocks().for_each(|block| reader.read_block(block, &loops));
     if detail == Detail::Loops && !reader.scopes.is_empty() {
         for (id, block) in (0..).map(BlockId::new).zip(function.blocks()) {
             let is_unread = reader.function.blocks[id].owner.is_none();
-            block.instructions().take_while(|_| is_unread).for_each(|instruction| reader.read_declaration(instruction, id));
+            block
+                .instructions()
+                .take_while(|_| is_unread)
+                .for_each(|instruction| reader.read_declaration(instruction, id));
         }
     }
+    reader.handles.effect_ids.extend(
+        reader.handles.effects.iter_enumerated().map(|(id, &instruction)| (instruction, id)),
+    );
     reader.read_values();
     (reader.function, reader.handles)
 }
@@ -108,10 +118,16 @@ impl Reader<'_> {
             }
         }
         let terminator = block.terminator();
-        let successors = (0..terminator.successor_count()).map(|index| self.blocks[&terminator.successor(index)]).collect::<smallvec::SmallVec<_>>();
+        let successors = (0..terminator.successor_count())
+            .map(|index| self.blocks[&terminator.successor(index)])
+            .collect::<smallvec::SmallVec<_>>();
         let exit = match terminator.opcode() {
-            LLVMOpcode::LLVMBr if successors.len() == 2 => Exit::Branch(self.value(terminator.operand(0))),
-            LLVMOpcode::LLVMSwitch => Exit::Switch(self.value(terminator.operand(0)), ffi::switchCases(terminator.cxx())),
+            LLVMOpcode::LLVMBr if successors.len() == 2 => {
+                Exit::Branch(self.value(terminator.operand(0)))
+            }
+            LLVMOpcode::LLVMSwitch => {
+                Exit::Switch(self.value(terminator.operand(0)), ffi::switchCases(terminator.cxx()))
+            }
             _ => Exit::Other,
         };
         let effects = first_effect..self.function.effects.len();

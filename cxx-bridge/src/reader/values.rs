@@ -57,8 +57,12 @@ fn operator(opcode: LLVMOpcode) -> Option<Operator> {
 fn predicate(compare: Value, opcode: LLVMOpcode) -> Option<(Predicate, bool)> {
     if opcode == LLVMFCmp {
         return match compare.float_predicate() {
-            LLVMRealOLT | LLVMRealOLE | LLVMRealULT | LLVMRealULE => Some((Predicate::FloatLess, false)),
-            LLVMRealOGT | LLVMRealOGE | LLVMRealUGT | LLVMRealUGE => Some((Predicate::FloatLess, true)),
+            LLVMRealOLT | LLVMRealOLE | LLVMRealULT | LLVMRealULE => {
+                Some((Predicate::FloatLess, false))
+            }
+            LLVMRealOGT | LLVMRealOGE | LLVMRealUGT | LLVMRealUGE => {
+                Some((Predicate::FloatLess, true))
+            }
             _ => None,
         };
     }
@@ -83,19 +87,25 @@ impl Reader<'_> {
     }
 
     pub(super) fn read_values(&mut self) {
-        self.function.values.reserve(2 * self.handles.values.len());
+        self.function.values.reserve(4 * self.handles.values.len());
+        self.values.reserve(2 * self.values.len());
         while let Some(&value) = self.handles.values.get(self.function.values.next_idx()) {
             let facts = self.host.valueFacts(value.cxx());
             let ty = type_of(&facts);
-            let block = (facts.kind == ValueKind::Instruction).then(|| self.blocks[&value.parent()]);
+            let block =
+                (facts.kind == ValueKind::Instruction).then(|| self.blocks[&value.parent()]);
             let is_whole = self.detail == Detail::Everything && block.is_some();
             let (op, operands) = match facts.kind {
-                ValueKind::Integer if ty.width().is_some() => (Op::Constant(value.integer()), Operands::new()),
+                ValueKind::Integer if ty.width().is_some() => {
+                    (Op::Constant(value.integer()), Operands::new())
+                }
                 ValueKind::Null => (Op::Constant(0), Operands::new()),
                 ValueKind::Undefined => (Op::Undefined, Operands::new()),
                 _ if ty.width().is_none() && !is_whole => (Op::Other, Operands::new()),
                 ValueKind::Instruction => self.operation(value, value.opcode(), &facts, is_whole),
-                ValueKind::Expression => self.operation(value, value.expression_opcode(), &facts, false),
+                ValueKind::Expression => {
+                    self.operation(value, value.expression_opcode(), &facts, false)
+                }
                 _ => (input(value, ty), Operands::new()),
             };
             let operands = operands.into_iter().map(|operand| self.value(operand)).collect();
@@ -103,7 +113,13 @@ impl Reader<'_> {
         }
     }
 
-    fn operation(&mut self, value: Value, opcode: LLVMOpcode, facts: &ValueFacts, is_whole: bool) -> (Op, Operands) {
+    fn operation(
+        &mut self,
+        value: Value,
+        opcode: LLVMOpcode,
+        facts: &ValueFacts,
+        is_whole: bool,
+    ) -> (Op, Operands) {
         let first = |count| (0..count).map(|index| value.operand(index)).collect::<Operands>();
         let all = || first(value.operand_count());
         let ty = type_of(facts);
@@ -111,23 +127,45 @@ impl Reader<'_> {
         let op = match opcode {
             LLVMOr if facts.disjoint => Op::Arithmetic(Operator::Add, flags_of(facts)),
             _ if let Some(operator) = operator(opcode) => Op::Arithmetic(operator, flags_of(facts)),
-            LLVMICmp | LLVMFCmp if facts.kind == ValueKind::Instruction && let Some((predicate, swap)) = predicate(value, opcode) => {
-                return (Op::Compare(predicate), smallvec![value.operand(swap.into()), value.operand((!swap).into())]);
+            LLVMICmp | LLVMFCmp
+                if facts.kind == ValueKind::Instruction
+                    && let Some((predicate, swap)) = predicate(value, opcode) =>
+            {
+                return (
+                    Op::Compare(predicate),
+                    smallvec![value.operand(swap.into()), value.operand((!swap).into())],
+                );
             }
             LLVMZExt => Op::ZeroExtend { non_negative: facts.non_negative },
             LLVMSExt => Op::SignExtend,
             LLVMTrunc => Op::Truncate,
             LLVMSelect => Op::Select,
-            LLVMBitCast | LLVMPtrToInt if ty.width().is_some() && type_of(&source()).width() == ty.width() => Op::Copy,
+            LLVMBitCast | LLVMPtrToInt
+                if ty.width().is_some() && type_of(&source()).width() == ty.width() =>
+            {
+                Op::Copy
+            }
             LLVMFreeze if ffi::isNeverPoison(value.operand(0).cxx()) => Op::Copy,
-            LLVMPHI => Op::Phi((0..value.operand_count()).map(|index| self.blocks[&value.incoming_block(index)]).collect()),
+            LLVMPHI => Op::Phi(
+                (0..value.operand_count())
+                    .map(|index| self.blocks[&value.incoming_block(index)])
+                    .collect(),
+            ),
             LLVMGetElementPtr if let Some(offset) = self.offset(value, facts) => return offset,
-            LLVMCall if let Some(intrinsic) = intrinsics::called_by(value) && let Some(op) = computed_by(intrinsic, facts) => {
+            LLVMCall
+                if let Some(intrinsic) = intrinsics::called_by(value)
+                    && let Some(op) = computed_by(intrinsic, facts) =>
+            {
                 let count = if matches!(op, Op::Copy) { 1 } else { value.argument_count() };
                 return (op, first(count));
             }
             _ => {
-                let access = || self.handles.effect_ids.get(&value).and_then(|&id| self.function.effects[id].accesses().next());
+                let access = || {
+                    self.handles
+                        .effect_ids
+                        .get(&value)
+                        .and_then(|&id| self.function.effects[id].accesses().next())
+                };
                 let op = match opcode {
                     LLVMLoad if is_whole && let Some(access) = access() => Op::Load(access),
                     LLVMLoad => Op::Input(Origin::Unknown),
@@ -148,7 +186,8 @@ impl Reader<'_> {
         let mut strides: SmallVec<[i64; 4]> = smallvec![0; value.operand_count() as usize - 1];
         let mut constant = 0;
         self.host.offsetScales(value.cxx(), &mut strides, &mut constant).then_some(())?;
-        let (mut operands, mut scales): (Operands, SmallVec<_>) = (smallvec![value.operand(0)], SmallVec::new());
+        let (mut operands, mut scales): (Operands, SmallVec<_>) =
+            (smallvec![value.operand(0)], SmallVec::new());
         for (index, stride) in (1..).zip(strides).filter(|step| step.1 != 0) {
             operands.push(value.operand(index));
             scales.push(stride);

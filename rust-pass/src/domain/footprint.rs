@@ -32,7 +32,11 @@ impl Footprint {
     /// The footprint without its pointer, and without a small constant, which is returned. Two
     /// pairs on one pointer each get the same answer if their shapes and the gaps between them agree.
     pub fn shape(&self, atoms: &Atoms) -> (Self, i128) {
-        let shift = if self.address.constant.abs() < modest(self.width) >> 8 { self.address.constant } else { 0 };
+        let shift = if self.address.constant.abs() < modest(self.width) >> 8 {
+            self.address.constant
+        } else {
+            0
+        };
         let start = atoms.pointer_part(&self.address) + shift;
         let mut shape = self.clone();
         shape.address = &self.address - &start;
@@ -44,7 +48,9 @@ impl Footprint {
     pub fn walks_with(&self, other: &Self, shared: u32, atoms: &Atoms) -> bool {
         match (&self.wraps, &other.wraps) {
             (Some(own), Some(theirs)) => {
-                own.depth.max(theirs.depth) <= shared && self.ranges.of(atoms, &(&own.origin - &theirs.origin)).magnitude() <= modest(self.width)
+                own.depth.max(theirs.depth) <= shared
+                    && self.ranges.of(atoms, &(&own.origin - &theirs.origin)).magnitude()
+                        <= modest(self.width)
             }
             (Some(own), None) => own.starts_near_its_pointer(atoms, &self.ranges, self.width),
             (None, Some(_)) => other.walks_with(self, shared, atoms),
@@ -67,7 +73,11 @@ impl Domains<'_> {
         let mut address = self.symbols.number(access.address, UNSIGNED, block)?;
         if let Some((id, lag)) = lag {
             let counter = self.symbols.counter(id);
-            address = self.symbols.atoms.substitute(&address, counter, &(Linear::from(counter) - i128::from(lag)))?;
+            address = self.symbols.atoms.substitute(
+                &address,
+                counter,
+                &(Linear::from(counter) - i128::from(lag)),
+            )?;
         }
         let domain = self.of(block);
         let size = self.settle(&domain, &size);
@@ -76,19 +86,28 @@ impl Domains<'_> {
         let (address, wraps) = self.unwrapped(&domain, &mut ranges, id, address, width);
 
         let owner = function.blocks[block].owner;
-        let mut mask = self.symbols.atoms.summary(&address).join(self.symbols.atoms.summary(&size)).mask;
+        let mut mask =
+            self.symbols.atoms.summary(&address).join(self.symbols.atoms.summary(&size)).mask;
         for id in function.outwards(owner) {
             let counter = self.symbols.counter(id);
             mask |= self.symbols.atoms[counter].summary.mask;
         }
         let (facts, mask, precision) = self.facts_about(&domain, mask);
         let ranges = ranges.only(&self.symbols.atoms, |atom| atom.mask & mask != 0);
-        let uncounted = function.depth(function.outwards(owner).find(|&id| !self.symbols.tests_only_counters(id)));
+        let uncounted = function
+            .depth(function.outwards(owner).find(|&id| !self.symbols.tests_only_counters(id)));
         Some(Footprint { owner, address, size, wraps, width, facts, ranges, uncounted, precision })
     }
 
     /// Takes out the terms that are multiples of the address space, where that helps.
-    fn unwrapped(&mut self, domain: &Domain, ranges: &mut Ranges, access: AccessId, address: Linear, width: u32) -> (Linear, Option<Walk>) {
+    fn unwrapped(
+        &mut self,
+        domain: &Domain,
+        ranges: &mut Ranges,
+        access: AccessId,
+        address: Linear,
+        width: u32,
+    ) -> (Linear, Option<Walk>) {
         let wraps = address.only(|_, factor| factor.trailing_zeros() >= width);
         if wraps.is_zero() {
             return (address, None);
@@ -97,7 +116,9 @@ impl Domains<'_> {
         let short = reduced(address.clone(), width);
         let walk = self.walk(domain, ranges, access, &short);
         // With every offset `inbounds`, the pointer itself is in the object too.
-        if !wraps.has(Traits::POINTER) && walk.starts_near_its_pointer(&self.symbols.atoms, ranges, width) {
+        if !wraps.has(Traits::POINTER)
+            && walk.starts_near_its_pointer(&self.symbols.atoms, ranges, width)
+        {
             (short, None)
         } else if wraps.has(Traits::POINTER | Traits::PRODUCT) || walk.depth == 0 {
             (short, Some(walk))
@@ -107,22 +128,38 @@ impl Domains<'_> {
     }
 
     /// The facts that bear on some atoms, a mask of all their atoms, and what leaving out the rest loses.
-    fn facts_about(&self, domain: &Domain, mask: u64) -> (FactList, u64, smallvec::SmallVec<[Precision; 8]>) {
-        let bounds = domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.summary.has(Traits::COUNTER));
+    fn facts_about(
+        &self,
+        domain: &Domain,
+        mask: u64,
+    ) -> (FactList, u64, smallvec::SmallVec<[Precision; 8]>) {
+        let bounds = domain
+            .facts
+            .iter()
+            .map(|&id| &self.facts[id])
+            .filter(|fact| fact.summary.has(Traits::COUNTER));
         let own = bounds.fold(mask, |mask, fact| mask | fact.summary.mask);
         let related = related(&self.facts, &domain.facts, mask);
-        let (mut kept, mut mask, mut precision) = (FactList::new(), related, domain.precision.clone());
+        let (mut kept, mut mask, mut precision) =
+            (FactList::new(), related, domain.precision.clone());
         let mut spare = MOST_UNRELATED;
         for &id in domain.facts.iter().rev() {
             let fact = &self.facts[id];
             let is_related = fact.summary.mask & related != 0 || fact.summary.mask == 0;
             // Alternatives multiply the solver's work, so they must bear on the access itself.
-            let is_related = is_related && (fact.summary.mask & !own == 0 || fact.formula.comparisons() <= 2);
-            let is_kept = is_related || (fact.formula.comparisons() <= 2 && spare > 0 && fact.summary.depth < precision.len().max(1) as u32 && !fact.summary.has(Traits::PIECEWISE));
+            let is_related =
+                is_related && (fact.summary.mask & !own == 0 || fact.formula.comparisons() <= 2);
+            let is_kept = is_related
+                || (fact.formula.comparisons() <= 2
+                    && spare > 0
+                    && fact.summary.depth < precision.len().max(1) as u32
+                    && !fact.summary.has(Traits::PIECEWISE));
             if is_kept {
                 spare -= usize::from(!is_related);
                 mask |= fact.summary.mask;
-                kept.extend((!domain.ranges.imply(&self.symbols.atoms, &fact.formula)).then_some(id));
+                kept.extend(
+                    (!domain.ranges.imply(&self.symbols.atoms, &fact.formula)).then_some(id),
+                );
             }
             if fact.is_guard() && fact.summary.data_depth > 0 {
                 let level = &mut precision[fact.summary.data_depth as usize - 1];

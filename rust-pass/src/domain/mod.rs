@@ -37,7 +37,9 @@ pub struct Fact {
 
 impl Fact {
     pub fn is_plain_bound(&self) -> bool {
-        matches!(self.formula, Formula::NonNegative(_)) && self.summary.has(Traits::COUNTER) && !self.summary.has(Traits::PIECEWISE)
+        matches!(self.formula, Formula::NonNegative(_))
+            && self.summary.has(Traits::COUNTER)
+            && !self.summary.has(Traits::PIECEWISE)
     }
 
     pub fn is_guard(&self) -> bool {
@@ -47,9 +49,13 @@ impl Fact {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    Guard { tested_in: BlockId },
+    Guard {
+        tested_in: BlockId,
+    },
     /// It says which iterations exist. Passing the test in the given block makes it redundant.
-    Bound { implied_after: Option<BlockId> },
+    Bound {
+        implied_after: Option<BlockId>,
+    },
 }
 
 #[derive(Clone, Default)]
@@ -156,7 +162,13 @@ impl<'f> Domains<'f> {
         for part in formula.conjuncts() {
             // Intricate tests that involve no counter cost much, and seldom say where an access is.
             let summary = self.symbols.atoms.formula_summary(part);
-            let most = if summary.has(Traits::DATA) { MOST_DATA_WEIGHT } else if summary.has(Traits::COUNTER) { u32::MAX } else { MOST_INVARIANT_WEIGHT };
+            let most = if summary.has(Traits::DATA) {
+                MOST_DATA_WEIGHT
+            } else if summary.has(Traits::COUNTER) {
+                u32::MAX
+            } else {
+                MOST_INVARIANT_WEIGHT
+            };
             if summary.weight > most && matches!(role, Role::Guard { .. }) {
                 domain.forgotten = domain.forgotten.max(summary.depth);
                 continue;
@@ -169,8 +181,12 @@ impl<'f> Domains<'f> {
     fn add_settled(&mut self, domain: &mut Domain, formula: Formula, depth: u32, role: Role) {
         for formula in domain.ranges.simplify(&self.symbols.atoms, formula).conjuncts() {
             // `i < min(a, b)` is two plain bounds.
-            if let Formula::NonNegative(margin) = formula && let Some((false, arms)) = self.symbols.atoms.as_extremum(margin) {
-                arms.into_iter().for_each(|arm| self.add_settled(domain, Formula::non_negative(arm), depth, role));
+            if let Formula::NonNegative(margin) = formula
+                && let Some((false, arms)) = self.symbols.atoms.as_extremum(margin)
+            {
+                arms.into_iter().for_each(|arm| {
+                    self.add_settled(domain, Formula::non_negative(arm), depth, role)
+                });
                 continue;
             }
             let atoms = &self.symbols.atoms;
@@ -181,7 +197,12 @@ impl<'f> Domains<'f> {
                 domain.forgotten = domain.forgotten.max(self.facts[forgotten].depth);
             }
             let summary = atoms.formula_summary(formula);
-            domain.facts.push(self.facts.push(Fact { formula: formula.clone(), summary, depth, role }));
+            domain.facts.push(self.facts.push(Fact {
+                formula: formula.clone(),
+                summary,
+                depth,
+                role,
+            }));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use crate::math::{Formula, Interval, Linear, Var, floor_div, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var, floor_div};
 use crate::symbolic::atoms::{Atoms, Summary, Traits};
 
 /// Older ranges are forgotten, so that a long chain of tests costs linear time.
@@ -39,12 +39,14 @@ impl Ranges {
         if atom.summary.mask & self.mask == 0 {
             return atom.range;
         }
-        let known = self.known.iter().find(|entry| entry.0 == var).map_or(atom.range, |entry| entry.1);
+        let known =
+            self.known.iter().find(|entry| entry.0 == var).map_or(atom.range, |entry| entry.1);
         if !atom.summary.has(Traits::PIECEWISE | Traits::PRODUCT) {
             return known;
         }
         if atom.latest_range.get().0 != self.edition {
-            let range = known.meet(atoms.range_of_parts(&atom.kind, &|part| self.of_atom(atoms, part)));
+            let range =
+                known.meet(atoms.range_of_parts(&atom.kind, &|part| self.of_atom(atoms, part)));
             atom.latest_range.set((self.edition, range));
         }
         atom.latest_range.get().1
@@ -59,21 +61,28 @@ impl Ranges {
     }
 
     pub fn only(&self, atoms: &Atoms, keep: impl Fn(Summary) -> bool) -> Self {
-        let known: SmallVec<[(Var, Interval); 6]> = self.known.iter().copied().filter(|entry| keep(atoms[entry.0].summary)).collect();
-        Self { mask: known.iter().fold(0, |mask, entry| mask | atoms[entry.0].summary.mask), known, edition: atoms.new_edition() }
+        let known: SmallVec<[(Var, Interval); 6]> =
+            self.known.iter().copied().filter(|entry| keep(atoms[entry.0].summary)).collect();
+        Self {
+            mask: known.iter().fold(0, |mask, entry| mask | atoms[entry.0].summary.mask),
+            known,
+            edition: atoms.new_edition(),
+        }
     }
 
     /// Whether the two leave no value for some atom that is the same in the outer `shared` loops.
     pub fn conflict(&self, other: &Self, atoms: &Atoms, shared: u32) -> bool {
         self.known.iter().any(|&(var, range)| {
-            atoms[var].summary.depth <= shared && other.known.iter().any(|entry| entry.0 == var && entry.1.meet(range).is_empty())
+            atoms[var].summary.depth <= shared
+                && other.known.iter().any(|entry| entry.0 == var && entry.1.meet(range).is_empty())
         })
     }
 
     /// Whether a fact only restates the range of a simple atom.
     pub fn imply(&self, atoms: &Atoms, fact: &Formula) -> bool {
         let (Formula::NonNegative(e) | Formula::Zero(e)) = fact else { return false };
-        matches!(*e.terms(), [Term(var, _)] if atoms[var].summary.weight == 1) && self.simplify(atoms, fact.clone()) == Formula::TRUE
+        matches!(*e.terms(), [Term(var, _)] if atoms[var].summary.weight == 1)
+            && self.simplify(atoms, fact.clone()) == Formula::TRUE
     }
 
     /// Narrows the range of each atom of a fact, given those of the others.
@@ -90,11 +99,16 @@ impl Ranges {
 
     fn learn_non_negative(&mut self, atoms: &Atoms, expression: &Linear) {
         for &Term(var, factor) in expression.terms().iter().take(6) {
-            let others = |other| if other == var { Interval::point(0) } else { self.of_atom(atoms, other) };
+            let others =
+                |other| if other == var { Interval::point(0) } else { self.of_atom(atoms, other) };
             let Some(slack) = expression.range(others).upper() else { continue };
             let bound = floor_div(slack, factor.abs());
             let old = self.of_atom(atoms, var);
-            let new = old.meet(if factor > 0 { Interval::at_least(-bound) } else { Interval::at_most(bound) });
+            let new = old.meet(if factor > 0 {
+                Interval::at_least(-bound)
+            } else {
+                Interval::at_most(bound)
+            });
             // An empty range means dead code, which the facts themselves will show.
             if new != old && !new.is_empty() {
                 self.known.retain(|entry| entry.0 != var);

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use super::{Domain, Domains, Fact, FactId, related};
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Interval, Linear, Var, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var};
 use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits, choice_as_line};
 use crate::symbolic::rewrite::Rewriter;
 
@@ -38,16 +38,29 @@ impl Context<'_> {
         }
         if let Some((is_larger, arms)) = atoms.as_extremum(expression) {
             let mut arms = arms.iter().map(|arm| self.is_negative(atoms, arm, facts_left - 1));
-            let follows = if is_larger { arms.all(|negative| negative) } else { arms.any(|negative| negative) };
+            let follows = if is_larger {
+                arms.all(|negative| negative)
+            } else {
+                arms.any(|negative| negative)
+            };
             if follows {
                 return true;
             }
         }
-        let Some(&Term(var, factor)) = expression.terms().iter().max_by_key(|term| (atoms[term.0].summary.depth, term.0)) else { return false };
+        let Some(&Term(var, factor)) =
+            expression.terms().iter().max_by_key(|term| (atoms[term.0].summary.depth, term.0))
+        else {
+            return false;
+        };
         self.domain.facts.iter().rev().any(|&id| match &self.facts[id].formula {
-            Formula::NonNegative(known) if known.terms().len() > 1 && known.factor(var).signum() == -factor.signum() => {
-                let sum = expression.scaled(known.factor(var).abs()).zip(known.scaled(factor.abs()));
-                sum.is_some_and(|(own, known)| self.is_negative(atoms, &(&own + &known), facts_left - 1))
+            Formula::NonNegative(known)
+                if known.terms().len() > 1 && known.factor(var).signum() == -factor.signum() =>
+            {
+                let sum =
+                    expression.scaled(known.factor(var).abs()).zip(known.scaled(factor.abs()));
+                sum.is_some_and(|(own, known)| {
+                    self.is_negative(atoms, &(&own + &known), facts_left - 1)
+                })
             }
             _ => false,
         })
@@ -59,13 +72,19 @@ impl Context<'_> {
         if self.plainly_rules_out(atoms, formula) {
             return true;
         }
-        if *formula == Formula::TRUE || summary.has(Traits::PRODUCT | Traits::DATA) || summary.weight > MOST_WEIGHT {
+        if *formula == Formula::TRUE
+            || summary.has(Traits::PRODUCT | Traits::DATA)
+            || summary.weight > MOST_WEIGHT
+        {
             return false;
         }
         let mask = related(self.facts, &self.domain.facts, summary.mask);
         let mut lowering = Lowering::new(atoms, [&self.domain.ranges; 2], u32::MAX);
         let facts = self.domain.facts.iter().map(|&id| &self.facts[id]);
-        let relevant = facts.filter(|fact| fact.summary.mask & mask != 0 && matches!(fact.formula, Formula::NonNegative(_) | Formula::Zero(_)));
+        let relevant = facts.filter(|fact| {
+            fact.summary.mask & mask != 0
+                && matches!(fact.formula, Formula::NonNegative(_) | Formula::Zero(_))
+        });
         let formulas = relevant.map(|fact| &fact.formula).chain([formula]);
         formulas.into_iter().try_for_each(|formula| lowering.require(Side::Src, formula)).is_some()
             && lowering.problem.solve(&mut Budget::new(PROOF_STEPS)) == Ok(None)
@@ -80,14 +99,24 @@ impl Rewriter for Context<'_> {
     fn resolve(&mut self, atoms: &Atoms, var: Var) -> Option<Linear> {
         let range = self.domain.ranges.of_atom(atoms, var);
         match &atoms[var].kind {
-            Kind::Floor { .. } | Kind::Choice { .. } if range.lo == range.hi => Some(range.lo.into()),
+            Kind::Floor { .. } | Kind::Choice { .. } if range.lo == range.hi => {
+                Some(range.lo.into())
+            }
             Kind::Floor { of, by, is_wrap: true } => {
                 let bounds = Formula::within(of, Interval::new(0, by - 1));
                 let holds = |bound: &Formula| self.plainly_rules_out(atoms, &bound.negated());
                 bounds.conjuncts().iter().all(holds).then(Linear::default)
             }
             Kind::Choice { when, then, otherwise, is_wrap: false }
-                if let Some(line) = choice_as_line(&self.domain.ranges.simplify(atoms, when.clone()), then, otherwise, |margin| self.domain.ranges.of(atoms, margin)) => Some(line),
+                if let Some(line) = choice_as_line(
+                    &self.domain.ranges.simplify(atoms, when.clone()),
+                    then,
+                    otherwise,
+                    |margin| self.domain.ranges.of(atoms, margin),
+                ) =>
+            {
+                Some(line)
+            }
             Kind::Choice { when, then, otherwise, is_wrap } => {
                 // Where the arms are equal either will do, as in `max(n, 1)` given `n >= 1`.
                 let (first, second) = match atoms[var].kind.as_extremum() {
@@ -101,7 +130,10 @@ impl Rewriter for Context<'_> {
                 if *is_wrap {
                     cases.reverse();
                 }
-                cases.into_iter().find(|(other, _)| self.plainly_rules_out(atoms, other)).map(|case| case.1.clone())
+                cases
+                    .into_iter()
+                    .find(|(other, _)| self.plainly_rules_out(atoms, other))
+                    .map(|case| case.1.clone())
             }
             _ => None,
         }

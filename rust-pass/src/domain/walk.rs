@@ -5,7 +5,7 @@
 
 use super::ranges::Ranges;
 use super::{Domain, Domains, Fact, Role};
-use crate::math::{Formula, Interval, Linear, Var, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var};
 use crate::model::{AccessId, LoopId, Op, Size};
 use crate::symbolic::Reading;
 use crate::symbolic::atoms::{Atoms, Kind, reduced};
@@ -35,7 +35,8 @@ pub struct Walk {
 impl Walk {
     pub fn starts_near_its_pointer(&self, atoms: &Atoms, ranges: &Ranges, width: u32) -> bool {
         let pointer = atoms.pointer_part(&self.origin);
-        !pointer.is_zero() && ranges.of(atoms, &(&self.origin - &pointer)).magnitude() <= modest(width)
+        !pointer.is_zero()
+            && ranges.of(atoms, &(&self.origin - &pointer)).magnitude() <= modest(width)
     }
 }
 
@@ -46,7 +47,12 @@ impl Domains<'_> {
         let access = &function.accesses[id];
         let width = function.values[access.address].ty.width()?;
         // On a small machine, a pointer made from an integer can run through all of memory.
-        let is_from_integer = || matches!(function.values[function.base_of(access.address)].op, Op::Other | Op::Constant(_));
+        let is_from_integer = || {
+            matches!(
+                function.values[function.base_of(access.address)].op,
+                Op::Other | Op::Constant(_)
+            )
+        };
         let is_confined = width == 64 || (width >= 32 && !is_from_integer());
         (is_confined && !access.partial && matches!(access.size, Size::Bytes(1..))).then_some(width)
     }
@@ -60,14 +66,21 @@ impl Domains<'_> {
             if !self.symbols.flow.runs_each_iteration(id, block) {
                 continue;
             }
-            for access in function.effects_in(block).flat_map(|effect| function.effects[effect].accesses()) {
+            for access in
+                function.effects_in(block).flat_map(|effect| function.effects[effect].accesses())
+            {
                 let Some(width) = self.stays_in_one_object(access) else { continue };
                 if known < 1 << (width * 5 / 8) {
                     return None;
                 }
-                let address = self.symbols.number(function.accesses[access].address, Reading::Modular, block);
-                let line = address.and_then(|address| self.symbols.atoms.as_line(&reduced(address, width), counter));
-                if let Some(step) = line.and_then(|line| line.1.as_constant()).filter(|&step| step != 0) {
+                let address =
+                    self.symbols.number(function.accesses[access].address, Reading::Modular, block);
+                let line = address.and_then(|address| {
+                    self.symbols.atoms.as_line(&reduced(address, width), counter)
+                });
+                if let Some(step) =
+                    line.and_then(|line| line.1.as_constant()).filter(|&step| step != 0)
+                {
                     return Some(largest_object(width) / step.abs() + 1);
                 }
             }
@@ -77,7 +90,13 @@ impl Domains<'_> {
 
     /// Follows an address back along its loops, from the inside, for as long as each step is exact.
     /// What that shows about the sizes of the loops goes into `ranges`.
-    pub(super) fn walk(&mut self, domain: &Domain, ranges: &mut Ranges, access: AccessId, address: &Linear) -> Walk {
+    pub(super) fn walk(
+        &mut self,
+        domain: &Domain,
+        ranges: &mut Ranges,
+        access: AccessId,
+        address: &Linear,
+    ) -> Walk {
         let function = self.symbols.function;
         let owner = function.blocks[function.block_of(access)].owner;
         let mut walk = Walk { depth: function.depth(owner), origin: address.clone() };
@@ -85,16 +104,26 @@ impl Domains<'_> {
         let mut legs: Vec<Leg> = Vec::new();
         for id in function.outwards(owner) {
             let counter = self.symbols.counter(id);
-            let line = self.symbols.atoms.as_line(legs.last().map_or(address, |leg| &leg.origin), counter);
-            let Some((origin, step)) = line.filter(|_| self.ran_in_earlier_iterations(domain, counter)) else { break };
+            let line =
+                self.symbols.atoms.as_line(legs.last().map_or(address, |leg| &leg.origin), counter);
+            let Some((origin, step)) =
+                line.filter(|_| self.ran_in_earlier_iterations(domain, counter))
+            else {
+                break;
+            };
             legs.push(Leg { span: self.span(domain, id, &step), origin, step, longest_step: None });
         }
         // A loop whose step is exact spans less than an object, which may bound another's step.
         let atoms = &self.symbols.atoms;
-        while let Some((index, longest)) = (0..legs.len()).find_map(|index| Some((index, legs[index].newly_bounded(&legs, atoms, ranges, width)?))) {
+        while let Some((index, longest)) = (0..legs.len()).find_map(|index| {
+            Some((index, legs[index].newly_bounded(&legs, atoms, ranges, width)?))
+        }) {
             legs[index].longest_step = Some(longest);
             if let Some((span, most)) = legs[index].bounded_span(width) {
-                Formula::within(span, Interval::new(-most, most)).conjuncts().iter().for_each(|fact| ranges.learn(atoms, fact));
+                Formula::within(span, Interval::new(-most, most))
+                    .conjuncts()
+                    .iter()
+                    .for_each(|fact| ranges.learn(atoms, fact));
             }
         }
         for leg in legs.into_iter().take_while(|leg| leg.longest_step.is_some()) {
@@ -112,11 +141,15 @@ impl Domains<'_> {
         domain.forgotten < depth
             && guards.all(|guard| {
                 let Formula::NonNegative(margin) = &guard.formula else { return false };
-                let inner = margin.only(|var, _| var != counter && atoms[var].summary.depth >= depth);
-                let shrinks = |&Term(var, factor): &Term| factor < 0 && matches!(atoms[var].kind, Kind::Counter(_));
+                let inner =
+                    margin.only(|var, _| var != counter && atoms[var].summary.depth >= depth);
+                let shrinks = |&Term(var, factor): &Term| {
+                    factor < 0 && matches!(atoms[var].kind, Kind::Counter(_))
+                };
                 let slope = margin.factor(counter);
                 let start = &(margin - &inner) - &Linear::term(counter, slope);
-                inner.terms().iter().all(shrinks) && (slope <= 0 || domain.ranges.of(atoms, &start).lo >= -MOST_SKIPPED * slope)
+                inner.terms().iter().all(shrinks)
+                    && (slope <= 0 || domain.ranges.of(atoms, &start).lo >= -MOST_SKIPPED * slope)
             })
     }
 
@@ -124,11 +157,17 @@ impl Domains<'_> {
     fn span(&mut self, domain: &Domain, id: LoopId, step: &Linear) -> Option<(Linear, i128)> {
         let depth = self.symbols.function.loops[id].depth;
         let iterations = self.symbols.iterations(id);
-        let mut guards = domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.is_guard());
+        let mut guards =
+            domain.facts.iter().map(|&id| &self.facts[id]).filter(|fact| fact.is_guard());
         // Passing the loop's own test is no obstacle: it fails only in the last iteration.
         let exit = self.symbols.flow.loops[id].exits.first()?.0;
-        let is_obstacle = |guard: &Fact| guard.summary.depth >= depth && guard.role != (Role::Guard { tested_in: exit }) && !self.passes_at_first(guard, depth);
-        let limit = iterations.sure_limit().filter(|limit| limit.step <= 64 && !guards.any(is_obstacle))?;
+        let is_obstacle = |guard: &Fact| {
+            guard.summary.depth >= depth
+                && guard.role != (Role::Guard { tested_in: exit })
+                && !self.passes_at_first(guard, depth)
+        };
+        let limit =
+            iterations.sure_limit().filter(|limit| limit.step <= 64 && !guards.any(is_obstacle))?;
         let slips = self.settle_formula(domain, &limit.slips);
         self.rules_out(domain, &slips).then_some(())?;
         let room = self.settle(domain, &limit.room);
@@ -163,13 +202,23 @@ impl Leg {
     }
 
     /// A first bound on the step: its own range, or a few times what another loop spans.
-    fn newly_bounded(&self, legs: &[Leg], atoms: &Atoms, ranges: &Ranges, width: u32) -> Option<i128> {
+    fn newly_bounded(
+        &self,
+        legs: &[Leg],
+        atoms: &Atoms,
+        ranges: &Ranges,
+        width: u32,
+    ) -> Option<i128> {
         let spans = legs.iter().filter_map(|leg| leg.bounded_span(width));
-        let by_spans = itertools::iproduct!(spans, -MOST_ROWS..=MOST_ROWS).filter_map(|((span, most), times)| {
-            let rest = &self.step - &span.scaled(times)?;
-            Some(ranges.of(atoms, &rest).magnitude().saturating_add(times.abs() * most))
-        });
+        let by_spans = itertools::iproduct!(spans, -MOST_ROWS..=MOST_ROWS).filter_map(
+            |((span, most), times)| {
+                let rest = &self.step - &span.scaled(times)?;
+                Some(ranges.of(atoms, &rest).magnitude().saturating_add(times.abs() * most))
+            },
+        );
         let own = std::iter::once_with(|| ranges.of(atoms, &self.step).magnitude());
-        self.longest_step.is_none().then(|| own.chain(by_spans).find(|&bound| bound <= 4 * modest(width)))?
+        self.longest_step
+            .is_none()
+            .then(|| own.chain(by_spans).find(|&bound| bound <= 4 * modest(width)))?
     }
 }

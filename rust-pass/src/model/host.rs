@@ -60,9 +60,15 @@ pub struct DebugType {
 #[derive(Debug)]
 pub enum Layout {
     Scalar,
-    Pointer { to: Option<TypeId>, is_reference: bool },
+    Pointer {
+        to: Option<TypeId>,
+        is_reference: bool,
+    },
     /// With the length of each dimension that has a fixed one.
-    Array { of: TypeId, lengths: Vec<Option<u64>> },
+    Array {
+        of: TypeId,
+        lengths: Vec<Option<u64>>,
+    },
     Record(Vec<Member>),
 }
 

@@ -32,7 +32,10 @@ pub enum EffectKind {
     Lifetime,
     /// A hint to the optimiser that only pretends to touch memory.
     Hint,
-    Call { reads: bool, writes: bool },
+    Call {
+        reads: bool,
+        writes: bool,
+    },
     Volatile,
     Atomic,
 }

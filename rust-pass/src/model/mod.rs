@@ -134,7 +134,9 @@ impl Function {
             if is_inside && matches!(value.op, Op::Load(_) | Op::Input(_) | Op::Other) {
                 return true;
             }
-            for &operand in value.operands.iter().filter(|&&operand| self.is_defined_in(operand, id)) {
+            for &operand in
+                value.operands.iter().filter(|&&operand| self.is_defined_in(operand, id))
+            {
                 if seen.len() < MOST_VISITS && !seen.contains(&operand) {
                     seen.push(operand);
                 }
@@ -145,7 +147,9 @@ impl Function {
 
     /// A pointer without its offsets.
     pub fn base_of(&self, mut pointer: ValueId) -> ValueId {
+        // Unreachable code can hold an instruction that uses itself.
         while let Op::Offset { .. } | Op::Copy = self.values[pointer].op
+            && self.values[pointer].block.is_none_or(|block| self.is_reachable(block))
             && let Type::Pointer(_) = self.values[self.values[pointer].operands[0]].ty
         {
             pointer = self.values[pointer].operands[0];

@@ -46,7 +46,9 @@ pub enum Op {
     /// Folds the lanes of a vector into one value.
     AcrossLanes(Operator, Flags),
     Compare(Predicate),
-    ZeroExtend { non_negative: bool },
+    ZeroExtend {
+        non_negative: bool,
+    },
     SignExtend,
     Truncate,
     /// The same bits under another type.
@@ -55,7 +57,11 @@ pub enum Op {
     /// One operand for each of these blocks.
     Phi(SmallVec<[BlockId; 4]>),
     /// The first operand, plus the constant, plus each other operand times its scale.
-    Offset { in_bounds: bool, constant: i64, scales: SmallVec<[i64; 2]> },
+    Offset {
+        in_bounds: bool,
+        constant: i64,
+        scales: SmallVec<[i64; 2]>,
+    },
     /// Rearranges the lanes of vectors.
     Shuffle,
     Other,

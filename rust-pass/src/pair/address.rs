@@ -26,12 +26,15 @@ pub struct Address {
 impl Address {
     /// For addresses that differ by a constant, whether they share a byte.
     pub fn overlaps_at_fixed_gap(&self, other: &Self) -> Option<bool> {
-        (self.expression.terms() == other.expression.terms()).then(|| self.overlaps_modulo(other, 1 << self.width))?
+        (self.expression.terms() == other.expression.terms())
+            .then(|| self.overlaps_modulo(other, 1 << self.width))?
     }
 
     /// `modulus` is a power of two.
     fn overlaps_modulo(&self, other: &Self, modulus: i128) -> Option<bool> {
-        let ahead = |from: &Self, to: &Self| Some((to.expression.constant - from.expression.constant) & (modulus - 1) < from.size?);
+        let ahead = |from: &Self, to: &Self| {
+            Some((to.expression.constant - from.expression.constant) & (modulus - 1) < from.size?)
+        };
         Some(ahead(self, other)? || ahead(other, self)?)
     }
 
@@ -43,12 +46,15 @@ impl Address {
         if self.pointer != other.pointer || self.width != other.width {
             return Err(Doubt::MayOverlap);
         }
-        if self.summary.depth <= shared && let Some(overlaps) = self.overlaps_at_fixed_gap(other) {
+        if self.summary.depth <= shared
+            && let Some(overlaps) = self.overlaps_at_fixed_gap(other)
+        {
             return Ok(overlaps);
         }
         let is_near = self.reach.hull(other.reach).magnitude() < 1 << (self.width - 1);
         let modulus = 1 << (self.unit | other.unit).trailing_zeros().min(self.width);
-        Ok(!(is_near && self.reach.meet(other.reach).is_empty()) && self.overlaps_modulo(other, modulus) != Some(false))
+        Ok(!(is_near && self.reach.meet(other.reach).is_empty())
+            && self.overlaps_modulo(other, modulus) != Some(false))
     }
 }
 
@@ -63,10 +69,22 @@ impl Analysis<'_> {
     pub(crate) fn addresses(&mut self, a: AccessId, b: AccessId) -> Result<[&Address; 2], Doubt> {
         self.address(a).ok_or(Doubt::NotAffine)?;
         self.address(b).ok_or(Doubt::NotAffine)?;
-        Ok([a, b].map(|access| self.addresses[access].iter().flatten().next().map(Box::as_ref).expect("it was just found")))
+        Ok([a, b].map(|access| {
+            self.addresses[access]
+                .iter()
+                .flatten()
+                .next()
+                .map(Box::as_ref)
+                .expect("it was just found")
+        }))
     }
 
-    pub(crate) fn may_meet(&mut self, a: AccessId, b: AccessId, shared: u32) -> Result<bool, Doubt> {
+    pub(crate) fn may_meet(
+        &mut self,
+        a: AccessId,
+        b: AccessId,
+        shared: u32,
+    ) -> Result<bool, Doubt> {
         let [a, b] = self.addresses(a, b)?;
         a.may_meet(b, shared)
     }
@@ -79,11 +97,13 @@ impl Analysis<'_> {
         let atoms = &symbols.atoms;
         let pointer = atoms.pointer_part(&expression);
         let offset = &expression - &pointer;
-        let size = if let Size::Bytes(bytes) = access.size { Some(i128::from(bytes)) } else { None };
+        let size =
+            if let Size::Bytes(bytes) = access.size { Some(i128::from(bytes)) } else { None };
         Some(Address {
             summary: atoms.summary(&expression),
             pointer_depth: atoms.summary(&pointer).depth,
-            reach: size.map_or(Interval::ALL, |size| atoms.range(&offset) + Interval::new(0, size - 1)),
+            reach: size
+                .map_or(Interval::ALL, |size| atoms.range(&offset) + Interval::new(0, size - 1)),
             unit: offset.terms().iter().fold(0, |unit, term| unit | term.1),
             width: function.values[access.address].ty.width()?,
             expression,
@@ -94,7 +114,12 @@ impl Analysis<'_> {
 
     /// A safe answer, at once, for a pair on which the solver could add little: no counter
     /// alone moves the addresses, and data decides where they point or how long their loops run.
-    pub(super) fn meet_outside_affine_code(&mut self, a: AccessId, b: AccessId, apart_within: u32) -> Result<Option<Meetings>, Doubt> {
+    pub(super) fn meet_outside_affine_code(
+        &mut self,
+        a: AccessId,
+        b: AccessId,
+        apart_within: u32,
+    ) -> Result<Option<Meetings>, Doubt> {
         let function = self.function;
         let [left, right] = self.addresses(a, b)?;
         let summary = left.summary.join(right.summary);
@@ -104,14 +129,19 @@ impl Analysis<'_> {
         };
         let blocks = [a, b].map(|access| function.block_of(access));
         let depth = function.common_depth(blocks[0], blocks[1]);
-        let mut around = blocks.iter().flat_map(|&block| function.outwards(function.blocks[block].owner));
+        let mut around =
+            blocks.iter().flat_map(|&block| function.outwards(function.blocks[block].owner));
         let moves_by_data_alone = summary.depth > 0 && !summary.has(Traits::COUNTER);
         let moves_by_counters_alone = summary.data_depth == 0 && summary.depth > 0;
-        if moves_by_counters_alone || (!moves_by_data_alone && around.all(|id| self.symbols().is_counted(id))) {
+        if moves_by_counters_alone
+            || (!moves_by_data_alone && around.all(|id| self.symbols().is_counted(id)))
+        {
             return Ok(None);
         }
         let mut found = Meetings::none(depth);
-        (0..depth.min(apart_within)).for_each(|shared| found.cover(shared, Directions::FORWARD | Directions::BACKWARD, Doubt::Indirect));
+        (0..depth.min(apart_within)).for_each(|shared| {
+            found.cover(shared, Directions::FORWARD | Directions::BACKWARD, Doubt::Indirect)
+        });
         found.within_iteration = (depth < apart_within).then_some(Some(Doubt::Indirect));
         Ok(Some(found))
     }

@@ -71,7 +71,8 @@ pub struct Level {
 
 impl Level {
     pub fn at(distance: i128) -> Self {
-        let directions = [Directions::BACKWARD, Directions::SAME, Directions::FORWARD][(distance.signum() + 1) as usize];
+        let directions = [Directions::BACKWARD, Directions::SAME, Directions::FORWARD]
+            [(distance.signum() + 1) as usize];
         Self { directions, distance: distance.try_into().ok() }
     }
 

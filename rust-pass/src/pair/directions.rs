@@ -40,7 +40,8 @@ struct Distances {
 impl Distances {
     fn new(meeting: Meeting, shared: u32, budget: &mut Budget) -> Self {
         let mut problem = meeting.lowering.problem;
-        let vars: SmallVec<_> = meeting.distances.iter().map(|distance| problem.name(distance)).collect();
+        let vars: SmallVec<_> =
+            meeting.distances.iter().map(|distance| problem.name(distance)).collect();
         if !vars.is_empty() {
             problem.project(&vars, budget);
         }
@@ -70,7 +71,13 @@ impl Meetings {
 }
 
 /// Considers only instances that share fewer than `apart_within` outer iterations.
-pub fn find(domains: &Domains, pair: Pair, is_symmetric: bool, apart_within: u32, budget: &mut Budget) -> Meetings {
+pub fn find(
+    domains: &Domains,
+    pair: Pair,
+    is_symmetric: bool,
+    apart_within: u32,
+    budget: &mut Budget,
+) -> Meetings {
     let depth = pair.counters.len() as u32;
     let mut found = Meetings::none(depth);
     let mut current: Result<Distances, Doubt> = Err(Doubt::Opaque);
@@ -79,23 +86,34 @@ pub fn find(domains: &Domains, pair: Pair, is_symmetric: bool, apart_within: u32
         let view = if pair.loops_are_counted(shared) { View::Exact } else { View::Rough };
         match &mut current {
             Ok(known) if known.doubt.is_none() && !pair.has_data_at(domains, shared) => {
-                known.problem.narrow(known.vars[(shared - known.shared - 1) as usize], Interval::point(0));
+                known
+                    .problem
+                    .narrow(known.vars[(shared - known.shared - 1) as usize], Interval::point(0));
             }
             _ => match pair.meeting(domains, shared, view).transpose() {
-                Some(meeting) => current = meeting.map(|meeting| Distances::new(meeting, shared, budget)),
+                Some(meeting) => {
+                    current = meeting.map(|meeting| Distances::new(meeting, shared, budget))
+                }
                 // What cannot meet at all does not meet in fewer iterations either.
                 None => break,
             },
         }
         if shared == depth {
             found.within_iteration = match &mut current {
-                Ok(known) => known.problem.solve(budget).map_or_else(|why| Some(Some(Doubt::Solver(why))), |point| point.map(|_| known.doubt)),
+                Ok(known) => known.problem.solve(budget).map_or_else(
+                    |why| Some(Some(Doubt::Solver(why))),
+                    |point| point.map(|_| known.doubt),
+                ),
                 Err(doubt) => Some(Some(*doubt)),
             };
             break;
         }
         for &(direction, sign) in &SIGNS[..if is_symmetric { 1 } else { 2 }] {
-            match current.as_mut().map_err(|doubt| *doubt).and_then(|known| explore(known, shared, sign, &mut found.carried, budget)) {
+            match current
+                .as_mut()
+                .map_err(|doubt| *doubt)
+                .and_then(|known| explore(known, shared, sign, &mut found.carried, budget))
+            {
                 Ok(doubt) => found.doubt = found.doubt.or(doubt),
                 Err(doubt) => found.cover(shared, direction, doubt),
             }
@@ -108,7 +126,13 @@ pub fn find(domains: &Domains, pair: Pair, is_symmetric: bool, apart_within: u32
 }
 
 /// Adds the meetings whose first distance after `shared` has the given sign. Returns any doubt about them.
-fn explore(known: &mut Distances, shared: u32, sign: Interval, vector: &mut Vector, budget: &mut Budget) -> Result<Option<Doubt>, Doubt> {
+fn explore(
+    known: &mut Distances,
+    shared: u32,
+    sign: Interval,
+    vector: &mut Vector,
+    budget: &mut Budget,
+) -> Result<Option<Doubt>, Doubt> {
     let vars = &known.vars[(shared - known.shared) as usize..];
     let (shared, mut doubt) = (shared as usize, known.doubt);
     // Whether the problem has a point with a distance in a range. Any such point is recorded.
@@ -129,11 +153,17 @@ fn explore(known: &mut Distances, shared: u32, sign: Interval, vector: &mut Vect
                 // With the direction seen, all that is left to learn is a second distance.
                 let ranges = match level.distance.map(i128::from) {
                     _ if !level.directions.contains(direction) => [Some(Interval::ALL), None],
-                    Some(known) => [Some(Interval::at_least(known + 1)), Some(Interval::at_most(known - 1))],
+                    Some(known) => {
+                        [Some(Interval::at_least(known + 1)), Some(Interval::at_most(known - 1))]
+                    }
                     None => [None; 2],
                 };
-                for range in ranges.into_iter().flatten().map(|range| range.meet(sign).meet(allowed)) {
-                    if !range.is_empty() && let Err(why) = probe(problem, vector, var, range) {
+                for range in
+                    ranges.into_iter().flatten().map(|range| range.meet(sign).meet(allowed))
+                {
+                    if !range.is_empty()
+                        && let Err(why) = probe(problem, vector, var, range)
+                    {
                         vector.levels[index].include(Level::towards(direction));
                         doubt = doubt.or(Some(Doubt::Solver(why)));
                     }

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::answer::Doubt;
 use crate::budget::GaveUp;
-use crate::domain::{Domains, FactId};
 use crate::domain::footprint::Footprint;
+use crate::domain::{Domains, FactId};
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Interval, Linear, Var, gcd};
 use crate::symbolic::atoms::{Atoms, Kind, Summary, Traits, reduced};
@@ -63,14 +63,23 @@ impl<'a> Pair<'a> {
 
     /// Whether sharing the loop at this depth tells more than that its counters are equal.
     pub fn has_data_at(&self, domains: &Domains, depth: u32) -> bool {
-        let is_tied = |summary: Summary| summary.data_depth >= depth || summary.traits.contains(Traits::PRODUCT | Traits::PIECEWISE);
+        let is_tied = |summary: Summary| {
+            summary.data_depth >= depth
+                || summary.traits.contains(Traits::PRODUCT | Traits::PIECEWISE)
+        };
         [self.src, self.dst].iter().any(|footprint| {
-            is_tied(domains.symbols.atoms.summary(&footprint.address)) || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
+            is_tied(domains.symbols.atoms.summary(&footprint.address))
+                || footprint.facts.iter().any(|&id| is_tied(domains.facts[id].summary))
         })
     }
 
     /// The problem, or `None` if a cheap test shows that it has no point.
-    pub fn meeting(&self, domains: &'a Domains, shared: u32, view: View) -> Result<Option<Meeting<'a>>, Doubt> {
+    pub fn meeting(
+        &self,
+        domains: &'a Domains,
+        shared: u32,
+        view: View,
+    ) -> Result<Option<Meeting<'a>>, Doubt> {
         let (atoms, src, dst) = (&domains.symbols.atoms, self.src, self.dst);
         let mut gap = Gap::new(atoms, &src.address, &dst.address, shared);
         if src.width != dst.width || !atoms.pointer_part(&gap.shared).is_zero() {
@@ -79,15 +88,19 @@ impl<'a> Pair<'a> {
         if [&gap.src, &gap.dst].iter().any(|own| !atoms.pointer_part(own).is_zero()) {
             return Err(Doubt::BaseVaries);
         }
-        let wraps = self.may_wrap() && view != View::WithoutWraps && !src.walks_with(dst, shared, atoms);
+        let wraps =
+            self.may_wrap() && view != View::WithoutWraps && !src.walks_with(dst, shared, atoms);
         if self.may_wrap() {
             gap.shared = reduced(gap.shared, src.width);
         }
 
         // The bytes meet if the gap is in this window, give or take whole address spaces.
-        let sizes = [src, dst].map(|footprint| footprint.ranges.of(atoms, &footprint.size).hi.clamp(0, 1 << 64));
+        let sizes = [src, dst]
+            .map(|footprint| footprint.ranges.of(atoms, &footprint.size).hi.clamp(0, 1 << 64));
         let window = Interval::new(1 - sizes[0], sizes[1] - 1);
-        let range = src.ranges.of(atoms, &gap.shared) + src.ranges.of(atoms, &gap.src) + dst.ranges.of(atoms, &gap.dst).scale(-1);
+        let range = src.ranges.of(atoms, &gap.shared)
+            + src.ranges.of(atoms, &gap.src)
+            + dst.ranges.of(atoms, &gap.dst).scale(-1);
         let misses = range + window.scale(-1);
         let laps = match wraps {
             true => misses.exact_quotients(1 << src.width),
@@ -95,19 +108,24 @@ impl<'a> Pair<'a> {
         };
         let lap = if laps == Interval::point(0) { 0 } else { 1 << src.width };
         let unit = gap.parts().iter().fold(lap, |unit, part| gcd(unit, part.content()));
-        let is_between_units = unit > 1 && (gap.shared.constant - window.lo).rem_euclid(unit) > window.hi - window.lo;
+        let is_between_units =
+            unit > 1 && (gap.shared.constant - window.lo).rem_euclid(unit) > window.hi - window.lo;
         if laps.is_empty() || is_between_units || src.ranges.conflict(&dst.ranges, atoms, shared) {
             return Ok(None);
         }
 
         let doubt = self.doubt(atoms, &gap, shared);
-        let has_counter = || gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER));
-        let is_indirect = [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).data_depth > shared);
+        let has_counter =
+            || gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER));
+        let is_indirect =
+            [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).data_depth > shared);
         if is_indirect && (self.precision(shared) != Precision::Exact || !has_counter()) {
             return Err(doubt.unwrap_or(Doubt::Indirect));
         }
         // A product that may wrap can be nearly anywhere, and showing that takes long.
-        if lap != 0 && [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).has(Traits::PRODUCT)) {
+        if lap != 0
+            && [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).has(Traits::PRODUCT))
+        {
             return Err(doubt.unwrap_or(Doubt::NotAffine));
         }
         if view == View::Rough && (gap.shared.as_constant().is_none() || is_indirect) {
@@ -121,8 +139,14 @@ impl<'a> Pair<'a> {
             if lap != 0 {
                 difference.add_term(lowering.problem.variable(laps), -lap);
             }
-            let sizes = [lowering.expression(Side::Src, &src.size)?, lowering.expression(Side::Dst, &dst.size)?];
-            let (above, below) = (Formula::positive(&difference + &sizes[0]), Formula::positive(&sizes[1] - &difference));
+            let sizes = [
+                lowering.expression(Side::Src, &src.size)?,
+                lowering.expression(Side::Dst, &dst.size)?,
+            ];
+            let (above, below) = (
+                Formula::positive(&difference + &sizes[0]),
+                Formula::positive(&sizes[1] - &difference),
+            );
             lowering.problem.require_between(above, below);
             sizes.into_iter().for_each(|size| lowering.problem.require(Formula::positive(size)));
             Some(())
@@ -132,16 +156,26 @@ impl<'a> Pair<'a> {
     }
 
     /// The problem "both run", wherever their addresses are.
-    pub fn instances(&self, domains: &'a Domains, shared: u32, view: View) -> Result<Meeting<'a>, Doubt> {
-        let mut lowering = Lowering::new(&domains.symbols.atoms, [&self.src.ranges, &self.dst.ranges], shared);
+    pub fn instances(
+        &self,
+        domains: &'a Domains,
+        shared: u32,
+        view: View,
+    ) -> Result<Meeting<'a>, Doubt> {
+        let mut lowering =
+            Lowering::new(&domains.symbols.atoms, [&self.src.ranges, &self.dst.ranges], shared);
         lowering.without_wraps = view == View::WithoutWraps;
         let mut distances = SmallVec::new();
         let lowered = (|| {
             for &counter in &self.counters[shared as usize..] {
-                let (src, dst) = (lowering.variable(Side::Src, counter)?, lowering.variable(Side::Dst, counter)?);
+                let (src, dst) = (
+                    lowering.variable(Side::Src, counter)?,
+                    lowering.variable(Side::Dst, counter)?,
+                );
                 distances.push(&Linear::from(dst) - &src.into());
             }
-            let is_kept = |&&id: &&FactId| view != View::Rough || domains.facts[id].is_plain_bound();
+            let is_kept =
+                |&&id: &&FactId| view != View::Rough || domains.facts[id].is_plain_bound();
             for &id in self.src.facts.iter().filter(is_kept) {
                 lowering.require(Side::Src, &domains.facts[id].formula)?;
             }
@@ -158,24 +192,29 @@ impl<'a> Pair<'a> {
     }
 
     fn doubt(&self, atoms: &Atoms, gap: &Gap, shared: u32) -> Option<Doubt> {
-        let own = [&gap.src, &gap.dst, &self.src.size, &self.dst.size].map(|part| atoms.summary(part));
+        let own =
+            [&gap.src, &gap.dst, &self.src.size, &self.dst.size].map(|part| atoms.summary(part));
         let own = own.into_iter().reduce(|a, b| a.join(b))?;
         if own.data_depth > shared {
             return Some(if own.has(Traits::DATA) { Doubt::Indirect } else { Doubt::NotAffine });
         }
         // One value that we cannot see into is as good as a parameter. Two may be tied together.
         let is_value = |&var: &Var| matches!(atoms[var].kind, Kind::Value { .. } | Kind::Last(_));
-        let is_tied = atoms.summary(&gap.shared).has(Traits::DERIVED) && gap.shared.vars().any(|var| is_value(&var));
+        let is_tied = atoms.summary(&gap.shared).has(Traits::DERIVED)
+            && gap.shared.vars().any(|var| is_value(&var));
         (is_tied || self.precision(shared) == Precision::Loose).then_some(Doubt::NotAffine)
     }
 
     /// Whether the loops inside the `shared` ones, or else the innermost, have known iterations.
     pub fn loops_are_counted(&self, shared: u32) -> bool {
-        self.src.uncounted.max(self.dst.uncounted) <= shared.min(self.counters.len().max(1) as u32 - 1)
+        self.src.uncounted.max(self.dst.uncounted)
+            <= shared.min(self.counters.len().max(1) as u32 - 1)
     }
 
     pub fn precision(&self, shared: u32) -> Precision {
-        let levels = [self.src, self.dst].into_iter().flat_map(|footprint| &footprint.precision[shared as usize..]);
+        let levels = [self.src, self.dst]
+            .into_iter()
+            .flat_map(|footprint| &footprint.precision[shared as usize..]);
         levels.copied().max().unwrap_or_default()
     }
 }

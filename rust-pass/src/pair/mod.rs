@@ -61,7 +61,9 @@ impl Likeness {
 pub(crate) enum Screening {
     Apart,
     /// Their addresses decide, among instances that share fewer outer iterations than this.
-    Compare { apart_within: u32 },
+    Compare {
+        apart_within: u32,
+    },
     MayOverlap,
 }
 
@@ -72,7 +74,17 @@ impl<'f> Analysis<'f> {
             host,
             aliases: Aliases::new(function, host),
             steps,
-            only_accesses: function.effects.iter().map(|effect| effect.accesses().exactly_one().ok().filter(|_| function.is_reachable(effect.block))).collect(),
+            only_accesses: function
+                .effects
+                .iter()
+                .map(|effect| {
+                    effect
+                        .accesses()
+                        .exactly_one()
+                        .ok()
+                        .filter(|_| function.is_reachable(effect.block))
+                })
+                .collect(),
             domains: None,
             addresses: function.accesses.iter().map(|_| None).collect(),
             footprints: index_vec![None; function.accesses.len()],
@@ -84,7 +96,8 @@ impl<'f> Analysis<'f> {
 
     #[inline]
     pub(crate) fn domains(&mut self) -> &mut Domains<'f> {
-        self.domains.get_or_insert_with(|| Box::new(Domains::new(Symbols::new(self.function, self.host))))
+        self.domains
+            .get_or_insert_with(|| Box::new(Domains::new(Symbols::new(self.function, self.host))))
     }
 
     pub(crate) fn symbols(&mut self) -> &mut Symbols<'f> {
@@ -110,10 +123,16 @@ impl<'f> Analysis<'f> {
         let function = self.function;
         let effects = [src, dst].map(|id| &function.effects[id]);
         let touches_nothing = EffectKind::Call { reads: false, writes: false };
-        if effects.iter().any(|effect| effect.kind == touches_nothing || !function.is_reachable(effect.block)) {
+        if effects
+            .iter()
+            .any(|effect| effect.kind == touches_nothing || !function.is_reachable(effect.block))
+        {
             return Answer::Independent;
         }
-        if !effects.iter().all(|effect| matches!(effect.kind, EffectKind::Plain | EffectKind::Lifetime)) {
+        if !effects
+            .iter()
+            .all(|effect| matches!(effect.kind, EffectKind::Plain | EffectKind::Lifetime))
+        {
             return Answer::Unknown(Doubt::Opaque, None);
         }
         let writes = |access: AccessId| function.accesses[access].writes;
@@ -137,7 +156,13 @@ impl<'f> Analysis<'f> {
     }
 
     /// Adds the meetings of two accesses to an answer.
-    fn compare(&mut self, a: AccessId, b: AccessId, apart_within: u32, answer: &mut Answer) -> Result<(), Doubt> {
+    fn compare(
+        &mut self,
+        a: AccessId,
+        b: AccessId,
+        apart_within: u32,
+        answer: &mut Answer,
+    ) -> Result<(), Doubt> {
         let function = self.function;
         let blocks = [a, b].map(|access| function.block_of(access));
         if blocks.iter().any(|&block| self.symbols().flow.tangled[block]) {
@@ -164,7 +189,12 @@ impl<'f> Analysis<'f> {
         Ok(())
     }
 
-    fn footprints_meet(&mut self, a: AccessId, b: AccessId, apart_within: u32) -> Result<Meetings, Doubt> {
+    fn footprints_meet(
+        &mut self,
+        a: AccessId,
+        b: AccessId,
+        apart_within: u32,
+    ) -> Result<Meetings, Doubt> {
         let (src, dst) = (self.footprint(a)?, self.footprint(b)?);
         let key = (self.likeness(a, b)?, apart_within);
         if let Some(known) = self.meetings.get(&key) {
@@ -176,10 +206,18 @@ impl<'f> Analysis<'f> {
         let counters = self.counters(self.function.common_loop(src.owner, dst.owner));
         let pair = Pair { src: &src, dst: &dst, counters: &counters };
         let atoms = &self.symbols().atoms;
-        let is_direct = [&src, &dst].iter().all(|footprint| atoms.summary(&footprint.address).data_depth == 0);
-        let share = if is_direct && pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
+        let is_direct =
+            [&src, &dst].iter().all(|footprint| atoms.summary(&footprint.address).data_depth == 0);
+        let share =
+            if is_direct && pair.precision(0) == Precision::Exact { 1 } else { IRREGULAR_SHARE };
         let mut budget = Budget::new(self.steps / share);
-        let found = directions::find(self.domains(), pair, key.0 == key.0.reversed(), apart_within, &mut budget);
+        let found = directions::find(
+            self.domains(),
+            pair,
+            key.0 == key.0.reversed(),
+            apart_within,
+            &mut budget,
+        );
         self.meetings.insert(key, found.clone());
         Ok(found)
     }
@@ -189,7 +227,9 @@ impl<'f> Analysis<'f> {
     pub(crate) fn screen(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
         let (left, right) = (self.aliases.target(a), self.aliases.target(b));
         // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
-        if self.aliases.types_differ(left, right) && !(left.roots == right.roots && self.plainly_overlap(a, b)) {
+        if self.aliases.types_differ(left, right)
+            && !(left.roots == right.roots && self.plainly_overlap(a, b))
+        {
             return Screening::Apart;
         }
         let relation = self.aliases.relation(left, right);
@@ -239,7 +279,8 @@ impl<'f> Analysis<'f> {
     /// The counters of a loop and those around it, outermost first.
     pub(crate) fn counters(&mut self, level: Option<LoopId>) -> SmallVec<[Var; 4]> {
         let function = self.function;
-        let mut counters: SmallVec<_> = function.outwards(level).map(|id| self.symbols().counter(id)).collect();
+        let mut counters: SmallVec<_> =
+            function.outwards(level).map(|id| self.symbols().counter(id)).collect();
         counters.reverse();
         counters
     }

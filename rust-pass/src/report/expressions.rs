@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Writer;
-use crate::math::{Linear, Var, Term};
+use crate::math::{Linear, Term, Var};
 use crate::model::{LoopId, Op, Type, ValueId};
 use crate::symbolic::atoms::{Atoms, Kind, Traits, without_remainder};
 use crate::symbolic::{Reading, SIGNED};
@@ -26,8 +26,14 @@ impl Writer<'_, '_> {
         let header = function.loops[id].header;
         let rerolled_by = self.rerolled.filter(|entry| entry.0 == id).map_or(1, |entry| entry.1);
         self.judge.phis[id].clone().into_iter().find_map(|phi| {
-            let name = self.judge.source.variable(phi).filter(|_| matches!(function.values[phi].ty, Type::Integer(_)))?.name;
-            let step = self.judge.step(phi, id).filter(|&step| step != 0 && step % rerolled_by == 0)?;
+            let name = self
+                .judge
+                .source
+                .variable(phi)
+                .filter(|_| matches!(function.values[phi].ty, Type::Integer(_)))?
+                .name;
+            let step =
+                self.judge.step(phi, id).filter(|&step| step != 0 && step % rerolled_by == 0)?;
             let domains = self.judge.analysis.domains();
             let (domain, counter) = (domains.of(header), domains.symbols.counter(id));
             let start = [SIGNED, Reading::Modular].into_iter().find_map(|reading| {
@@ -45,13 +51,16 @@ impl Writer<'_, '_> {
         let mut expression = self.atoms().without_wraps(expression);
         for id in function.outwards(owner) {
             let Some(induction) = self.induction(id) else { continue };
-            let (counter, depth) = (self.judge.analysis.symbols().counter(id), function.loops[id].depth);
+            let (counter, depth) =
+                (self.judge.analysis.symbols().counter(id), function.loops[id].depth);
             let atoms = self.atoms();
             let kind = Kind::Value { id: induction.phi, signed: true, depth: u32::MAX };
             let variable = atoms.simple(kind, crate::math::Interval::ALL, depth, Traits::empty());
             let travelled = &Linear::from(variable) - &atoms.without_wraps(&induction.start);
             let rewritten = match induction.step {
-                1 | -1 => travelled.scaled(induction.step).and_then(|count| atoms.substitute(&expression, counter, &count)),
+                1 | -1 => travelled
+                    .scaled(induction.step)
+                    .and_then(|count| atoms.substitute(&expression, counter, &count)),
                 step => in_steps(atoms, &expression, counter, step, &travelled),
             };
             expression = rewritten.unwrap_or(expression);
@@ -65,7 +74,10 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn value_name(&self, id: ValueId) -> String {
-        self.judge.source.variable(id).map_or_else(|| self.judge.source.label(id), |variable| variable.name)
+        self.judge
+            .source
+            .variable(id)
+            .map_or_else(|| self.judge.source.label(id), |variable| variable.name)
     }
 
     pub(super) fn expression(&mut self, expression: &Linear) -> String {
@@ -83,18 +95,29 @@ impl Writer<'_, '_> {
                 terms.push((times, format!("{}%{by}", self.operand(&of))));
             }
         }
-        let ordered = rest.terms().iter().sorted_by_key(|term| std::cmp::Reverse(self.judge.analysis.symbols().atoms.factors(term.0).len()));
+        let ordered = rest.terms().iter().sorted_by_key(|term| {
+            std::cmp::Reverse(self.judge.analysis.symbols().atoms.factors(term.0).len())
+        });
         terms.extend(ordered.map(|&Term(var, factor)| (factor, self.atom(var))));
         self.nesting -= 1;
 
-        let constant = (rest.constant != 0 || terms.is_empty()).then(|| (rest.constant, String::new()));
+        let constant =
+            (rest.constant != 0 || terms.is_empty()).then(|| (rest.constant, String::new()));
         let mut text = String::new();
         for (factor, name) in terms.into_iter().chain(constant).sorted_by_key(|term| term.0 < 0) {
-            let sign = if factor < 0 { "-" } else if text.is_empty() { "" } else { "+" };
+            let sign = if factor < 0 {
+                "-"
+            } else if text.is_empty() {
+                ""
+            } else {
+                "+"
+            };
             text += &match factor.abs() {
                 size if name.is_empty() => format!("{sign}{size}"),
                 1 => format!("{sign}{name}"),
-                size if name.contains(['%', '/']) && !name.starts_with('%') => format!("{sign}{size}*({name})"),
+                size if name.contains(['%', '/']) && !name.starts_with('%') => {
+                    format!("{sign}{size}*({name})")
+                }
                 size => format!("{sign}{size}*{name}"),
             };
         }
@@ -103,23 +126,36 @@ impl Writer<'_, '_> {
 
     fn operand(&mut self, expression: &Linear) -> String {
         let text = self.expression(expression);
-        if expression.terms().len() + usize::from(expression.constant != 0) > 1 { format!("({text})") } else { text }
+        if expression.terms().len() + usize::from(expression.constant != 0) > 1 {
+            format!("({text})")
+        } else {
+            text
+        }
     }
 
     pub(super) fn atom(&mut self, var: Var) -> String {
         let function = self.judge.analysis.function;
         match self.atoms()[var].kind.clone() {
             Kind::Counter(id) => self.counter_name(id),
-            Kind::Value { id, .. } => match (self.judge.source.variable(id), &function.values[id].op) {
-                (Some(variable), _) => variable.name,
-                (None, &Op::Load(access)) => self.access(access),
-                (None, _) if function.values[id].block.is_none() => self.judge.source.label(id),
-                (None, _) => LEFT_OUT.into(),
-            },
-            Kind::Product(factors) => factors.iter().rev().map(|&factor| self.atom(factor)).join("*"),
+            Kind::Value { id, .. } => {
+                match (self.judge.source.variable(id), &function.values[id].op) {
+                    (Some(variable), _) => variable.name,
+                    (None, &Op::Load(access)) => self.access(access),
+                    (None, _) if function.values[id].block.is_none() => self.judge.source.label(id),
+                    (None, _) => LEFT_OUT.into(),
+                }
+            }
+            Kind::Product(factors) => {
+                factors.iter().rev().map(|&factor| self.atom(factor)).join("*")
+            }
             Kind::Floor { of, by, .. } => format!("{}/{by}", self.operand(&of)),
             ref kind if let Some((is_maximum, [a, b])) = kind.as_extremum() => {
-                format!("{}({}, {})", if is_maximum { "max" } else { "min" }, self.expression(a), self.expression(b))
+                format!(
+                    "{}({}, {})",
+                    if is_maximum { "max" } else { "min" },
+                    self.expression(a),
+                    self.expression(b)
+                )
             }
             Kind::Choice { .. } | Kind::Path(..) | Kind::Last(_) => LEFT_OUT.into(),
         }
@@ -127,9 +163,20 @@ impl Writer<'_, '_> {
 }
 
 /// Replaces each multiple of `step * counter`, also inside divisions, by that of `travelled`.
-fn in_steps(atoms: &mut Atoms, expression: &Linear, counter: Var, step: i128, travelled: &Linear) -> Option<Linear> {
-    let moving = expression.only(|var, factor| atoms.factors(var).contains(&counter) && factor % step == 0);
-    let mut result = atoms.substitute(&moving.clone().map_numbers(|factor| factor / step), counter, travelled)? + expression.constant;
+fn in_steps(
+    atoms: &mut Atoms,
+    expression: &Linear,
+    counter: Var,
+    step: i128,
+    travelled: &Linear,
+) -> Option<Linear> {
+    let moving =
+        expression.only(|var, factor| atoms.factors(var).contains(&counter) && factor % step == 0);
+    let mut result = atoms.substitute(
+        &moving.clone().map_numbers(|factor| factor / step),
+        counter,
+        travelled,
+    )? + expression.constant;
     for &Term(var, factor) in (expression - &moving).terms() {
         let mut term = Linear::from(var);
         if let Kind::Floor { of, by, .. } = atoms[var].kind.clone() {

@@ -61,7 +61,15 @@ impl Message {
         }
         let last = items.len().saturating_sub(1);
         for (index, item) in items.into_iter().enumerate() {
-            self = self.text(if index == 0 { "" } else if index == last { and } else { ", " }).then(item);
+            self = self
+                .text(if index == 0 {
+                    ""
+                } else if index == last {
+                    and
+                } else {
+                    ", "
+                })
+                .then(item);
         }
         self
     }

@@ -31,8 +31,16 @@ pub struct Remark {
 impl Remark {
     /// For a loop on which the analysis itself failed.
     pub fn of_fault(id: LoopId, source: &dyn Source, fault: &str) -> Self {
-        let message = Message::of("unknown: internal error, please report it: ").value("Fault", fault).extra("Reason", Some("Fault"));
-        Self { id, location: source.loop_location(id), label: source.loop_label(id), name: "Unknown", message }
+        let message = Message::of("unknown: internal error, please report it: ")
+            .value("Fault", fault)
+            .extra("Reason", Some("Fault"));
+        Self {
+            id,
+            location: source.loop_location(id),
+            label: source.loop_label(id),
+            name: "Unknown",
+            message,
+        }
     }
 
     /// As a line of a compiler's diagnostics.
@@ -56,14 +64,17 @@ struct Writer<'a, 'f> {
 /// The remarks of a function, in the order of its source.
 pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
     let function = analysis.function;
-    let mut writer = Writer { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 };
+    let mut writer =
+        Writer { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 };
     let mut groups: Vec<(Option<Location>, Vec<LoopId>)> = Vec::new();
     let mut by_location = rustc_hash::FxHashMap::default();
     for id in function.loops.indices() {
         let location = source.loop_location(id);
         // The loops of one macro have one location, but are not copies if they are nested.
         let key = location.clone().map(|location| {
-            let around = function.outwards(function.loops[id].parent).filter(|&outer| source.loop_location(outer).as_ref() == Some(&location));
+            let around = function
+                .outwards(function.loops[id].parent)
+                .filter(|&outer| source.loop_location(outer).as_ref() == Some(&location));
             (around.count(), location)
         });
         let index = key.map_or(groups.len(), |key| *by_location.entry(key).or_insert(groups.len()));
@@ -72,11 +83,15 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
         }
         groups[index].1.push(id);
     }
-    let place = |location: &Option<Location>| location.as_ref().map(|at| (at.file.clone(), at.line, at.column));
+    let place = |location: &Option<Location>| {
+        location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
+    };
     groups.sort_by_cached_key(|group| place(&group.0));
     let remarks = groups.into_iter().map(|(location, copies)| writer.remark(location, &copies));
     // A loop that was inlined twice is worth two remarks only if they differ.
-    remarks.unique_by(|remark| (place(&remark.location).ok_or(remark.id), remark.message.to_string())).collect()
+    remarks
+        .unique_by(|remark| (place(&remark.location).ok_or(remark.id), remark.message.to_string()))
+        .collect()
 }
 
 impl Writer<'_, '_> {
@@ -88,21 +103,32 @@ impl Writer<'_, '_> {
     fn remark(&mut self, location: Option<Location>, copies: &[LoopId]) -> Remark {
         let function = self.judge.analysis.function;
         self.file = location.as_ref().map(|location| location.file.clone());
-        let is_vector = copies.iter().map(|&id| function.loops[id].vectorised && self.judge.copies(id).is_vector).collect_vec();
+        let is_vector = copies
+            .iter()
+            .map(|&id| function.loops[id].vectorised && self.judge.copies(id).is_vector)
+            .collect_vec();
         let has_scalar = is_vector.contains(&false);
         let mut verdicts = Vec::new();
         for (&id, &is_vector) in copies.iter().zip(&is_vector).sorted_by_key(|copy| *copy.1) {
             verdicts.push((id, self.judge.verdict(id, is_vector && has_scalar)));
         }
-        let carries = verdicts.iter().filter_map(|(id, verdict)| if let Verdict::Carried(carry) = verdict { Some((*id, carry)) } else { None });
+        let carries = verdicts.iter().filter_map(|(id, verdict)| {
+            if let Verdict::Carried(carry) = verdict { Some((*id, carry)) } else { None }
+        });
         let carry = carries.min_by_key(|carry| match carry.1 {
             Carry::Memory(conflict) => Ok(conflict.rank()),
             &Carry::Register(phi) => Err(self.judge.source.variable(phi).is_none()),
         });
-        let reason = verdicts.iter().find_map(|(id, verdict)| if let Verdict::Unknown(reason) = verdict { Some((*id, *reason)) } else { None });
+        let reason = verdicts.iter().find_map(|(id, verdict)| {
+            if let Verdict::Unknown(reason) = verdict { Some((*id, *reason)) } else { None }
+        });
         let (name, message) = match (carry, reason) {
-            (Some((id, carry)), _) => ("Carried", Message::of("carried: ").then(self.carry(carry, id))),
-            (None, Some((id, reason))) => ("Unknown", Message::of("unknown: ").then(self.reason(reason, id))),
+            (Some((id, carry)), _) => {
+                ("Carried", Message::of("carried: ").then(self.carry(carry, id)))
+            }
+            (None, Some((id, reason))) => {
+                ("Unknown", Message::of("unknown: ").then(self.reason(reason, id)))
+            }
             (None, None) => self.parallel(&verdicts),
         };
         let id = copies[0];
@@ -111,7 +137,11 @@ impl Writer<'_, '_> {
             (true, false) => " (scalar remainder)",
             _ => "",
         };
-        let label = if location.is_none() { self.judge.source.loop_label(id) + role } else { String::new() };
+        let label = if location.is_none() {
+            self.judge.source.loop_label(id) + role
+        } else {
+            String::new()
+        };
         Remark { id, location, label, name, message: message.extra("Copies", Some(copies.len())) }
     }
 
@@ -120,8 +150,14 @@ impl Writer<'_, '_> {
         for (_, verdict) in verdicts {
             let Verdict::Parallel { reductions, conditions } = verdict else { continue };
             // Copies have the same reductions, but may have lost their names.
-            let reductions = reductions.iter().map(|reduction| self.reduction(reduction)).unique_by(Message::to_string).collect_vec();
-            let detail = |reductions: &[Message]| reductions.iter().map(|reduction| reduction.pieces.len()).max();
+            let reductions = reductions
+                .iter()
+                .map(|reduction| self.reduction(reduction))
+                .unique_by(Message::to_string)
+                .collect_vec();
+            let detail = |reductions: &[Message]| {
+                reductions.iter().map(|reduction| reduction.pieces.len()).max()
+            };
             if detail(&reductions) > detail(&all_reductions) {
                 all_reductions = reductions;
             }
@@ -130,11 +166,19 @@ impl Writer<'_, '_> {
         let conditions = all_conditions.into_iter().unique_by(Message::to_string).collect_vec();
         let (mut name, mut message) = ("Parallel", Message::of("parallel"));
         if !all_reductions.is_empty() {
-            let lead = if all_reductions.len() == 1 { " but for a reduction (" } else { " but for reductions (" };
-            (name, message) = ("Reduction", message.text(lead).list(all_reductions, MOST_LISTED, " and ").text(")"));
+            let lead = if all_reductions.len() == 1 {
+                " but for a reduction ("
+            } else {
+                " but for reductions ("
+            };
+            (name, message) = (
+                "Reduction",
+                message.text(lead).list(all_reductions, MOST_LISTED, " and ").text(")"),
+            );
         }
         if !conditions.is_empty() {
-            (name, message) = ("Conditional", message.text(" if ").list(conditions, MOST_LISTED, ", and "));
+            (name, message) =
+                ("Conditional", message.text(" if ").list(conditions, MOST_LISTED, ", and "));
         }
         (name, message)
     }

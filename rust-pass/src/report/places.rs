@@ -25,18 +25,27 @@ impl Place {
     }
 
     fn index(&mut self, subscript: &str) {
-        self.text = if self.text.starts_with('*') { format!("({})[{subscript}]", self.text) } else { format!("{}[{subscript}]", self.text) };
+        self.text = if self.text.starts_with('*') {
+            format!("({})[{subscript}]", self.text)
+        } else {
+            format!("{}[{subscript}]", self.text)
+        };
         self.is_pointer = false;
     }
 
     fn into_object(self) -> Self {
-        Self { text: if self.is_pointer { format!("*{}", self.text) } else { self.text }, is_pointer: false, ..self }
+        Self {
+            text: if self.is_pointer { format!("*{}", self.text) } else { self.text },
+            is_pointer: false,
+            ..self
+        }
     }
 }
 
 impl Writer<'_, '_> {
     fn best_address(&mut self, access: AccessId) -> Option<Linear> {
-        let settled = self.judge.analysis.footprint(access).ok().map(|footprint| footprint.address.clone());
+        let settled =
+            self.judge.analysis.footprint(access).ok().map(|footprint| footprint.address.clone());
         settled.or_else(|| Some(self.judge.analysis.address(access)?.expression.clone()))
     }
 
@@ -63,7 +72,11 @@ impl Writer<'_, '_> {
     /// The size of one element that an access touches.
     pub(super) fn element_size(&self, access: AccessId) -> i128 {
         let access = &self.judge.analysis.function.accesses[access];
-        if let Size::Bytes(bytes) = access.size { (bytes / u64::from(access.lanes)).max(1).into() } else { 1 }
+        if let Size::Bytes(bytes) = access.size {
+            (bytes / u64::from(access.lanes)).max(1).into()
+        } else {
+            1
+        }
     }
 
     fn split(&mut self, access: AccessId, address: Option<&Linear>) -> (ValueId, Option<Linear>) {
@@ -75,23 +88,40 @@ impl Writer<'_, '_> {
             return (id, Some(address - &base.into()));
         }
         let target = self.judge.analysis.aliases.target(access);
-        (if let &[root] = self.judge.analysis.aliases.roots(target.roots) { root } else { target.base }, None)
+        (
+            if let &[root] = self.judge.analysis.aliases.roots(target.roots) {
+                root
+            } else {
+                target.base
+            },
+            None,
+        )
     }
 
     fn base(&mut self, base: ValueId) -> Place {
-        let pointer = match (self.judge.source.variable(base), &self.judge.analysis.function.values[base].op) {
-            (Some(variable), _) if variable.is_address => return Place { text: variable.name, ty: variable.ty, is_pointer: false },
-            (Some(variable), _) => Place { text: variable.name, ty: variable.ty, is_pointer: true },
-            (None, &Op::Load(access)) if self.nesting < MOST_NESTING => {
-                self.nesting += 1;
-                let place = self.place_of(access);
-                self.nesting -= 1;
-                place
-            }
-            (None, _) => Place { text: self.judge.source.label(base), ty: None, is_pointer: true },
-        };
+        let pointer =
+            match (self.judge.source.variable(base), &self.judge.analysis.function.values[base].op)
+            {
+                (Some(variable), _) if variable.is_address => {
+                    return Place { text: variable.name, ty: variable.ty, is_pointer: false };
+                }
+                (Some(variable), _) => {
+                    Place { text: variable.name, ty: variable.ty, is_pointer: true }
+                }
+                (None, &Op::Load(access)) if self.nesting < MOST_NESTING => {
+                    self.nesting += 1;
+                    let place = self.place_of(access);
+                    self.nesting -= 1;
+                    place
+                }
+                (None, _) => {
+                    Place { text: self.judge.source.label(base), ty: None, is_pointer: true }
+                }
+            };
         match pointer.ty.map(|ty| self.judge.source.debug_type(ty).layout) {
-            Some(Layout::Pointer { to, is_reference }) => Place { ty: to, is_pointer: !is_reference, ..pointer },
+            Some(Layout::Pointer { to, is_reference }) => {
+                Place { ty: to, is_pointer: !is_reference, ..pointer }
+            }
             _ => Place { ty: None, is_pointer: true, ..pointer },
         }
     }
@@ -100,7 +130,8 @@ impl Writer<'_, '_> {
         let function = self.judge.analysis.function;
         let (base, offset) = self.split(access, address);
         let mut place = self.base(base);
-        let Some(offset) = offset.filter(|_| function.accesses[access].size != Size::Unknown) else {
+        let Some(offset) = offset.filter(|_| function.accesses[access].size != Size::Unknown)
+        else {
             place.index("...");
             return place;
         };
@@ -111,7 +142,10 @@ impl Writer<'_, '_> {
             return place.into_object();
         }
         let mut place = Place { text: name, ty: None, is_pointer };
-        if offset.content() % size == 0 && offset.constant % size == 0 && !self.judge.source.variable(base).is_some_and(|v| v.ty.is_some()) {
+        if offset.content() % size == 0
+            && offset.constant % size == 0
+            && !self.judge.source.variable(base).is_some_and(|v| v.ty.is_some())
+        {
             place.index(&self.expression(&offset.divided(size)));
         } else {
             place.text = format!("((char *){}{})", if is_pointer { "" } else { "&" }, place.text);
@@ -126,19 +160,28 @@ impl Writer<'_, '_> {
         if place.is_pointer {
             let is_record = matches!(ty.layout, Layout::Record(_));
             let index = take_multiples(&mut offset, ty.bytes.into());
-            if !index.is_zero() || matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0 && !is_record {
+            if !index.is_zero()
+                || matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0 && !is_record
+            {
                 place.index(&self.expression(&index));
             }
         }
         loop {
-            if offset.is_zero() && i128::from(ty.bytes) <= size && ty.bytes > 0 && !matches!(&ty.layout, Layout::Record(members) if members.len() == 1) {
+            if offset.is_zero()
+                && i128::from(ty.bytes) <= size
+                && ty.bytes > 0
+                && !matches!(&ty.layout, Layout::Record(members) if members.len() == 1)
+            {
                 return Some(place);
             }
             let inner = match ty.layout {
                 Layout::Array { of, lengths } => {
                     let element = i128::from(self.judge.source.debug_type(of).bytes);
                     for dimension in 1..=lengths.len() {
-                        let stride = lengths[dimension..].iter().try_fold(element, |stride, &length| stride.checked_mul(length?.into()));
+                        let stride =
+                            lengths[dimension..].iter().try_fold(element, |stride, &length| {
+                                stride.checked_mul(length?.into())
+                            });
                         // Rows of variable length are written as one flat subscript.
                         if let Some(stride) = stride {
                             let index = take_multiples(&mut offset, stride);
@@ -148,13 +191,19 @@ impl Writer<'_, '_> {
                     of
                 }
                 Layout::Record(members) => {
-                    let before = members.iter().filter(|member| i128::from(member.offset) <= offset.constant.max(0));
-                    let member = before.max_by_key(|member| (member.offset, self.judge.source.debug_type(member.ty).bytes))?;
+                    let before = members
+                        .iter()
+                        .filter(|member| i128::from(member.offset) <= offset.constant.max(0));
+                    let member = before.max_by_key(|member| {
+                        (member.offset, self.judge.source.debug_type(member.ty).bytes)
+                    })?;
                     place.member(&member.name);
                     offset.constant -= i128::from(member.offset);
                     member.ty
                 }
-                Layout::Scalar | Layout::Pointer { .. } => return offset.is_zero().then_some(place),
+                Layout::Scalar | Layout::Pointer { .. } => {
+                    return offset.is_zero().then_some(place);
+                }
             };
             place.ty = Some(inner);
             ty = self.debug_type(inner);

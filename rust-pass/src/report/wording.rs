@@ -28,7 +28,13 @@ impl Writer<'_, '_> {
             Holder::Register(phi) => self.judge.source.variable(phi).map(|variable| variable.name),
             Holder::Memory(access) => Some(self.access(access)),
         };
-        let kind = if reduction.is_ordered { "a floating-point " } else if fold.starts_with(['a', 'o', 'x']) { "a bitwise " } else { "a " };
+        let kind = if reduction.is_ordered {
+            "a floating-point "
+        } else if fold.starts_with(['a', 'o', 'x']) {
+            "a bitwise "
+        } else {
+            "a "
+        };
         let message = Message::of(kind).value("Operation", fold);
         match name {
             Some(name) => message.text(" in ").quoted("Reduction", name),
@@ -42,27 +48,53 @@ impl Writer<'_, '_> {
                 let mut names = [a, b].map(|access| self.array(access));
                 names.sort();
                 let [a, b] = names;
-                ("NoOverlap", Message::default().quoted("Array", a).text(" and ").quoted("OtherArray", b).text(" do not overlap"))
+                (
+                    "NoOverlap",
+                    Message::default()
+                        .quoted("Array", a)
+                        .text(" and ")
+                        .quoted("OtherArray", b)
+                        .text(" do not overlap"),
+                )
             }
-            &Condition::NoWrap(access) => ("NoWrap", Message::of("no subscript of ").quoted("Array", self.array(access)).text(" wraps around")),
+            &Condition::NoWrap(access) => (
+                "NoWrap",
+                Message::of("no subscript of ")
+                    .quoted("Array", self.array(access))
+                    .text(" wraps around"),
+            ),
             Condition::RowFits(access, stride) => {
                 let (length, unit) = self.stride(*access, stride);
                 let message = Message::of("each row of ").quoted("Array", self.array(*access));
                 ("RowFits", message.text(" fits its stride of ").value("Stride", length).text(unit))
             }
             Condition::StrideNotZero(access, stride) => {
-                let message = Message::of("the stride ").quoted("Stride", self.stride(*access, stride).0);
-                ("StrideNotZero", message.text(" of ").quoted("Array", self.array(*access)).text(" is not zero"))
+                let message =
+                    Message::of("the stride ").quoted("Stride", self.stride(*access, stride).0);
+                (
+                    "StrideNotZero",
+                    message.text(" of ").quoted("Array", self.array(*access)).text(" is not zero"),
+                )
             }
-            &Condition::Private(slot) => ("Private", Message::of("each iteration has its own ").quoted("Variable", self.value_name(slot))),
-            Condition::Reloaded(_) => ("Reloaded", Message::of("each iteration loads for itself what the one before loaded")),
+            &Condition::Private(slot) => (
+                "Private",
+                Message::of("each iteration has its own ")
+                    .quoted("Variable", self.value_name(slot)),
+            ),
+            Condition::Reloaded(_) => (
+                "Reloaded",
+                Message::of("each iteration loads for itself what the one before loaded"),
+            ),
         };
         message.extra("Condition", Some(kind))
     }
 
     fn stride(&mut self, access: AccessId, bytes: &Linear) -> (String, &'static str) {
         let function = self.judge.analysis.function;
-        let (size, bytes) = (self.element_size(access), self.in_variables(bytes, function.blocks[function.block_of(access)].owner));
+        let (size, bytes) = (
+            self.element_size(access),
+            self.in_variables(bytes, function.blocks[function.block_of(access)].owner),
+        );
         match bytes.content() % size == 0 && bytes.constant % size == 0 {
             true => (self.expression(&bytes.divided(size)), " elements"),
             false => (self.expression(&bytes), " bytes"),
@@ -78,25 +110,40 @@ impl Writer<'_, '_> {
                 message
             }
             &Carry::Register(phi) => {
-                let [earlier, later] = [0, 1].map(|iteration| self.iterations(&[(id, iteration)], &[]));
+                let [earlier, later] =
+                    [0, 1].map(|iteration| self.iterations(&[(id, iteration)], &[]));
                 let subject = match self.judge.source.variable(phi) {
                     Some(variable) => Message::default().quoted("Variable", variable.name),
                     None => Message::of("a scalar"),
                 };
-                let message = subject.text(" at ").value("SinkIteration", later).text(" has the value computed at ").value("SourceIteration", earlier);
+                let message = subject
+                    .text(" at ")
+                    .value("SinkIteration", later)
+                    .text(" has the value computed at ")
+                    .value("SourceIteration", earlier);
                 let next = self.judge.analysis.function.incoming(phi).find_map(|edge| {
-                    self.judge.source.value_location(edge.1).filter(|_| self.judge.analysis.function.is_defined_in(edge.1, id))
+                    self.judge
+                        .source
+                        .value_location(edge.1)
+                        .filter(|_| self.judge.analysis.function.is_defined_in(edge.1, id))
                 });
-                message.then(self.at("SourceLocation", next)).text("; ").value("Kind", "flow").text(" dependence through a register, distance ").value("Distance", 1)
+                message
+                    .then(self.at("SourceLocation", next))
+                    .text("; ")
+                    .value("Kind", "flow")
+                    .text(" dependence through a register, distance ")
+                    .value("Distance", 1)
             }
         }
     }
 
     /// " (line 7)", with the whole place in the record.
     fn at(&self, key: &'static str, location: Option<Location>) -> Message {
-        let text = location.as_ref().map_or_else(String::new, |location| match Some(&location.file) == self.file.as_ref() {
-            true => format!(" (line {})", location.line),
-            false => format!(" ({}:{})", location.file, location.line),
+        let text = location.as_ref().map_or_else(String::new, |location| {
+            match Some(&location.file) == self.file.as_ref() {
+                true => format!(" (line {})", location.line),
+                false => format!(" ({}:{})", location.file, location.line),
+            }
         });
         Message::of(&text).extra(key, location)
     }
@@ -109,15 +156,27 @@ impl Writer<'_, '_> {
         };
         let mut inputs = conflict.inputs.clone();
         let mut describe = |instance: &Instance, keys: [&'static str; 3], did: &str| {
-            let message = Message::default().quoted(keys[0], self.access_at(instance.access, instance.address.as_ref()));
+            let message = Message::default()
+                .quoted(keys[0], self.access_at(instance.access, instance.address.as_ref()));
             let iterations = self.iterations(&instance.iterations, &inputs);
-            message.then(self.at(keys[1], instance.location.clone())).text(did).text(" at ").value(keys[2], iterations)
+            message
+                .then(self.at(keys[1], instance.location.clone()))
+                .text(did)
+                .text(" at ")
+                .value(keys[2], iterations)
         };
         let later = describe(&conflict.later, ["Sink", "SinkLocation", "SinkIteration"], "");
-        let earlier = describe(&conflict.earlier, ["Source", "SourceLocation", "SourceIteration"], if conflict.earlier.writes { " wrote" } else { " read" });
+        let earlier = describe(
+            &conflict.earlier,
+            ["Source", "SourceLocation", "SourceIteration"],
+            if conflict.earlier.writes { " wrote" } else { " read" },
+        );
         let mut message = later.text(verb).then(earlier);
         inputs.sort();
-        let inputs = inputs.iter().map(|&(var, value)| (self.atom(var), value)).filter(|input| !input.0.contains("..."));
+        let inputs = inputs
+            .iter()
+            .map(|&(var, value)| (self.atom(var), value))
+            .filter(|input| !input.0.contains("..."));
         let inputs = inputs.map(|(name, value)| format!("{name}={value}")).join(", ");
         if !inputs.is_empty() {
             message = message.text(" when ").value("Inputs", inputs);
@@ -125,12 +184,19 @@ impl Writer<'_, '_> {
         if conflict.needs_data {
             message = message.text(", if the data lets both run");
         }
-        message = message.text("; ").value("Kind", kind).text(" dependence, distance ").value("Distance", conflict.distance);
+        message = message
+            .text("; ")
+            .value("Kind", kind)
+            .text(" dependence, distance ")
+            .value("Distance", conflict.distance);
         if conflict.varies {
             message = message.text(" or more");
         }
         if conflict.widened_by > 1 {
-            message = message.text(" in the optimised loop, which runs ").value("Width", conflict.widened_by).text(" iterations at once");
+            message = message
+                .text(" in the optimised loop, which runs ")
+                .value("Width", conflict.widened_by)
+                .text(" iterations at once");
         }
         message
     }
@@ -141,10 +207,14 @@ impl Writer<'_, '_> {
         let mut parts = Vec::new();
         for &(id, iteration) in iterations {
             let named = self.induction(id).and_then(|induction| {
-                let start = known.iter().try_fold(induction.start, |start, &(var, value)| self.atoms().substitute(&start, var, &value.into()))?;
+                let start = known.iter().try_fold(induction.start, |start, &(var, value)| {
+                    self.atoms().substitute(&start, var, &value.into())
+                })?;
                 let owner = self.judge.analysis.function.loops[id].parent;
-                let value = self.in_variables(&(start + induction.step.checked_mul(iteration)?), owner);
-                Some(format!("{}={}", induction.name, self.expression(&value))).filter(|text| !text.contains("..."))
+                let value =
+                    self.in_variables(&(start + induction.step.checked_mul(iteration)?), owner);
+                Some(format!("{}={}", induction.name, self.expression(&value)))
+                    .filter(|text| !text.contains("..."))
             });
             parts.push(named.unwrap_or_else(|| format!("{}={iteration}", self.counter_name(id))));
             known.push((self.judge.analysis.symbols().counter(id), iteration));
@@ -153,19 +223,33 @@ impl Writer<'_, '_> {
     }
 
     fn located(&mut self, key: &'static str, access: AccessId) -> Message {
-        let location = self.judge.source.effect_location(self.judge.analysis.function.accesses[access].effect);
-        Message::default().quoted(key, self.access(access)).then(self.at(if key == "Source" { "SourceLocation" } else { "SinkLocation" }, location))
+        let location =
+            self.judge.source.effect_location(self.judge.analysis.function.accesses[access].effect);
+        Message::default().quoted(key, self.access(access)).then(
+            self.at(if key == "Source" { "SourceLocation" } else { "SinkLocation" }, location),
+        )
     }
 
     pub(super) fn reason(&mut self, reason: Reason, id: LoopId) -> Message {
         let (name, message) = match reason {
-            Reason::Unoptimised => ("Unoptimised", Message::of("this code is not optimised, so its variables still live in memory (as at -O0); compile with -O2 or -O3")),
-            Reason::Irreducible | Reason::Pair(.., Doubt::Irreducible) => ("Irreducible", Message::of("it holds a cycle with several entries (irreducible control flow)")),
-            Reason::Budget | Reason::Pair(.., Doubt::Solver(GaveUp::Budget)) => ("Budget", Message::of(OUT_OF_BUDGET)),
+            Reason::Unoptimised => (
+                "Unoptimised",
+                Message::of(
+                    "this code is not optimised, so its variables still live in memory (as at -O0); compile with -O2 or -O3",
+                ),
+            ),
+            Reason::Irreducible | Reason::Pair(.., Doubt::Irreducible) => (
+                "Irreducible",
+                Message::of("it holds a cycle with several entries (irreducible control flow)"),
+            ),
+            Reason::Budget | Reason::Pair(.., Doubt::Solver(GaveUp::Budget)) => {
+                ("Budget", Message::of(OUT_OF_BUDGET))
+            }
             Reason::Effect(effect) => self.effect(effect),
             Reason::EarlyExit(block) => ("EarlyExit", self.early_exit(block)),
             Reason::Merged(access) => {
-                let message = Message::of("the optimiser merged iterations that may share ").then(self.located("Source", access));
+                let message = Message::of("the optimiser merged iterations that may share ")
+                    .then(self.located("Source", access));
                 ("Merged", message.text("; 'at=before-vectorizer' sees them apart"))
             }
             Reason::Pair(a, b, doubt) => self.doubt(a, b, doubt, id),
@@ -180,12 +264,19 @@ impl Writer<'_, '_> {
             Exit::Other => None,
         };
         let operands = test.iter().flat_map(|&test| &function.values[test].operands);
-        let loaded = operands.filter(|&&operand| function.blocks[block].owner.is_some_and(|id| function.is_defined_in(operand, id))).find_map(|&operand| match function.values[operand].op {
-            Op::Load(access) => Some(access),
-            _ => None,
-        });
-        let place = self.at("SourceLocation", test.and_then(|test| self.judge.source.value_location(test)));
-        let message = Message::of("the number of iterations is not known in advance: an exit test").then(place).text(" depends on ");
+        let loaded = operands
+            .filter(|&&operand| {
+                function.blocks[block].owner.is_some_and(|id| function.is_defined_in(operand, id))
+            })
+            .find_map(|&operand| match function.values[operand].op {
+                Op::Load(access) => Some(access),
+                _ => None,
+            });
+        let place =
+            self.at("SourceLocation", test.and_then(|test| self.judge.source.value_location(test)));
+        let message = Message::of("the number of iterations is not known in advance: an exit test")
+            .then(place)
+            .text(" depends on ");
         match loaded {
             Some(access) => message.quoted("Source", self.access(access)),
             None => message.text("what the loop does"),
@@ -196,8 +287,12 @@ impl Writer<'_, '_> {
         let effect = &self.judge.analysis.function.effects[id];
         let place = self.at("SourceLocation", self.judge.source.effect_location(id));
         let does = match effect.kind {
-            EffectKind::Volatile => return ("Volatile", Message::of("it has a volatile access").then(place)),
-            EffectKind::Atomic => return ("Atomic", Message::of("it has an atomic operation").then(place)),
+            EffectKind::Volatile => {
+                return ("Volatile", Message::of("it has a volatile access").then(place));
+            }
+            EffectKind::Atomic => {
+                return ("Atomic", Message::of("it has an atomic operation").then(place));
+            }
             EffectKind::Call { writes: true, .. } => " may write memory",
             _ if effect.returns => " may read what the loop writes",
             _ => " may not return",
@@ -209,7 +304,13 @@ impl Writer<'_, '_> {
         ("Call", call.then(place).text(does))
     }
 
-    fn doubt(&mut self, a: AccessId, b: AccessId, doubt: Doubt, id: LoopId) -> (&'static str, Message) {
+    fn doubt(
+        &mut self,
+        a: AccessId,
+        b: AccessId,
+        doubt: Doubt,
+        id: LoopId,
+    ) -> (&'static str, Message) {
         let mut message = Message::of("cannot tell whether ").then(self.located("Source", a));
         message = match self.access(a) == self.access(b) {
             true => message.text(" is another place in each iteration: "),
@@ -219,10 +320,18 @@ impl Writer<'_, '_> {
             Doubt::BaseVaries | Doubt::MayOverlap => {
                 let shared = self.judge.analysis.function.loops[id].depth - 1;
                 let moving = if self.judge.has_fixed_base(a, shared) { b } else { a };
-                return ("BaseVaries", message.text("the pointer ").quoted("Array", self.array(moving)).text(" may change in the loop"));
+                return (
+                    "BaseVaries",
+                    message
+                        .text("the pointer ")
+                        .quoted("Array", self.array(moving))
+                        .text(" may change in the loop"),
+                );
             }
             Doubt::Indirect | Doubt::Opaque => ("Indirect", "a subscript depends on data"),
-            Doubt::Partial => ("Partial", "the vector code may not use every element that it touches"),
+            Doubt::Partial => {
+                ("Partial", "the vector code may not use every element that it touches")
+            }
             _ => ("NotAffine", "a subscript, a bound or a test is not affine"),
         };
         (name, message.text(cause))

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 
 use self::products::Product;
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Var, floor_div, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var, floor_div};
 
 /// A value for each variable.
 pub type Point = SmallVec<[i128; 12]>;
@@ -57,9 +57,15 @@ impl Problem {
     pub fn require(&mut self, formula: Formula) {
         match formula {
             Formula::Constant(holds) => self.contradictory |= !holds,
-            Formula::Zero(e) if let &[Term(var, factor @ (1 | -1))] = e.terms() => self.narrow(var, Interval::point(-factor * e.constant)),
-            Formula::NonNegative(e) if let &[Term(var, 1)] = e.terms() => self.narrow(var, Interval::at_least(-e.constant)),
-            Formula::NonNegative(e) if let &[Term(var, -1)] = e.terms() => self.narrow(var, Interval::at_most(e.constant)),
+            Formula::Zero(e) if let &[Term(var, factor @ (1 | -1))] = e.terms() => {
+                self.narrow(var, Interval::point(-factor * e.constant))
+            }
+            Formula::NonNegative(e) if let &[Term(var, 1)] = e.terms() => {
+                self.narrow(var, Interval::at_least(-e.constant))
+            }
+            Formula::NonNegative(e) if let &[Term(var, -1)] = e.terms() => {
+                self.narrow(var, Interval::at_most(e.constant))
+            }
             Formula::Zero(e) => self.equalities.push(e),
             Formula::NonNegative(e) if e.constant < FAR => self.inequalities.push(e),
             Formula::All(parts) => parts.iter().for_each(|part| self.require(part.clone())),
@@ -84,8 +90,14 @@ impl Problem {
         loop {
             let sizes = expression.terms().iter().map(|term| term.1.abs());
             let largest = sizes.clone().max().unwrap_or(0);
-            let Some(unit) = sizes.filter(|&size| size >= LARGE_FACTOR && size > largest / LARGE_FACTOR).min() else { break };
-            let rows = expression.only(|_, _| true).map_numbers(|factor| floor_div(factor + unit / 2, unit));
+            let Some(unit) =
+                sizes.filter(|&size| size >= LARGE_FACTOR && size > largest / LARGE_FACTOR).min()
+            else {
+                break;
+            };
+            let rows = expression
+                .only(|_, _| true)
+                .map_numbers(|factor| floor_div(factor + unit / 2, unit));
             let Some(taken) = rows.scaled(unit) else { break };
             expression = &expression - &taken;
             match *rows.terms() {
@@ -106,7 +118,9 @@ impl Problem {
     /// Requires a lower and an upper bound, which are one equality if they leave no room.
     pub fn require_between(&mut self, above: Formula, below: Formula) {
         match (above, below) {
-            (Formula::NonNegative(a), Formula::NonNegative(b)) if (&a + &b).is_zero() => self.require_zero(a),
+            (Formula::NonNegative(a), Formula::NonNegative(b)) if (&a + &b).is_zero() => {
+                self.require_zero(a)
+            }
             (above, below) => {
                 self.require(above);
                 self.require(below);
@@ -120,7 +134,12 @@ impl Problem {
 
     /// Runs `work` with one more requirement, then forgets what was required meanwhile.
     pub fn assuming<T>(&mut self, formula: Formula, work: impl FnOnce(&mut Self) -> T) -> T {
-        let lengths = (self.equalities.len(), self.inequalities.len(), self.waiting.len(), self.narrowed.len());
+        let lengths = (
+            self.equalities.len(),
+            self.inequalities.len(),
+            self.waiting.len(),
+            self.narrowed.len(),
+        );
         let contradictory = self.contradictory;
         self.require(formula);
         let result = work(self);
@@ -143,7 +162,12 @@ impl Problem {
         self.assuming_in(var, range, |problem| problem.solve(budget))
     }
 
-    pub fn assuming_in<T>(&mut self, var: Var, range: Interval, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn assuming_in<T>(
+        &mut self,
+        var: Var,
+        range: Interval,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.assuming(Formula::TRUE, |problem| {
             problem.narrow(var, range);
             work(problem)
@@ -212,5 +236,4 @@ impl Problem {
         }
         outcome
     }
-
 }

@@ -98,21 +98,29 @@ impl<T: Number> System<T> {
     /// Removes those of the free variables that go exactly and cheaply. False if there is no point.
     pub fn project(&mut self, is_free: &[bool], budget: &mut Budget) -> Result<bool, GaveUp> {
         let width = self.inequalities.width();
-        let mut trail = Trail { steps: SmallVec::new(), rows: Rows::new(width, self.inequalities.len()) };
+        let mut trail =
+            Trail { steps: SmallVec::new(), rows: Rows::new(width, self.inequalities.len()) };
         let (mut tidy, minus_one) = (0, T::ONE.negated()?);
         loop {
             budget.spend(1 + self.inequalities.len() * (1 + width / 16))?;
             trail.steps.clear();
             trail.rows.clear();
             let mut pivots = self.equalities.iter().enumerate().filter_map(|(index, row)| {
-                Some((index, (1..width).rfind(|&column| is_free[column] && (row[column] == T::ONE || row[column] == minus_one))?))
+                Some((
+                    index,
+                    (1..width).rfind(|&column| {
+                        is_free[column] && (row[column] == T::ONE || row[column] == minus_one)
+                    })?,
+                ))
             });
             let pivot = pivots.next();
             drop(pivots);
             if let Some((index, column)) = pivot {
                 let shift = trail.rows.push(self.equalities.row(index));
                 if shift[column] == minus_one {
-                    shift.iter_mut().try_for_each(|cell| cell.negated().map(|negated| *cell = negated))?;
+                    shift
+                        .iter_mut()
+                        .try_for_each(|cell| cell.negated().map(|negated| *cell = negated))?;
                 }
                 self.equalities.swap_remove(index);
                 self.equalities.substitute(column, shift, true)?;
@@ -124,8 +132,12 @@ impl<T: Number> System<T> {
                 }
                 tidy = self.inequalities.len();
             } else {
-                match self.easiest_column(|column| is_free[column] && self.equalities.iter().all(|row| row[column] == T::ZERO))? {
-                    Some((false, ..=MOST_GROWTH, column)) => tidy = self.eliminate(column, false, &mut trail)?,
+                match self.easiest_column(|column| {
+                    is_free[column] && self.equalities.iter().all(|row| row[column] == T::ZERO)
+                })? {
+                    Some((false, ..=MOST_GROWTH, column)) => {
+                        tidy = self.eliminate(column, false, &mut trail)?
+                    }
                     _ => return Ok(true),
                 }
             }
@@ -213,7 +225,10 @@ impl<T: Number> System<T> {
     }
 
     /// The variable to eliminate next: whether that is inexact, how many rows it adds, and its column.
-    fn easiest_column(&self, allowed: impl Fn(usize) -> bool) -> Result<Option<(bool, i64, usize)>, GaveUp> {
+    fn easiest_column(
+        &self,
+        allowed: impl Fn(usize) -> bool,
+    ) -> Result<Option<(bool, i64, usize)>, GaveUp> {
         let minus_one = T::ONE.negated()?;
         let mut bounds: SmallVec<[Bounds; 16]> =
             smallvec![Bounds::default(); self.inequalities.width()];
@@ -225,7 +240,11 @@ impl<T: Number> System<T> {
                 seen.steep_upper |= factor < minus_one;
             }
         }
-        let used = bounds.iter().enumerate().skip(1).filter(|(column, b)| b.lower + b.upper > 0 && allowed(*column));
+        let used = bounds
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(column, b)| b.lower + b.upper > 0 && allowed(*column));
         let costs = used.map(|(column, b)| {
             let growth = i64::from(b.lower * b.upper) - i64::from(b.lower + b.upper);
             (b.steep_lower && b.steep_upper, growth, column)
@@ -234,7 +253,12 @@ impl<T: Number> System<T> {
     }
 
     /// Replaces the rows that use a variable by its shadow. Returns how many rows were kept.
-    fn eliminate(&mut self, column: usize, dark: bool, trail: &mut Trail<T>) -> Result<usize, GaveUp> {
+    fn eliminate(
+        &mut self,
+        column: usize,
+        dark: bool,
+        trail: &mut Trail<T>,
+    ) -> Result<usize, GaveUp> {
         let first = trail.rows.len();
         for index in (0..self.inequalities.len()).rev() {
             if self.inequalities.row(index)[column] != T::ZERO {
@@ -315,7 +339,8 @@ impl<T: Number> System<T> {
             for (index, row) in rows.iter().enumerate() {
                 let a = row[column].times(side)?;
                 if a > T::ONE {
-                    splinters.push((index, a.minus(T::ONE)?.plus(a.negated()?.floor_div(steepest))?));
+                    splinters
+                        .push((index, a.minus(T::ONE)?.plus(a.negated()?.floor_div(steepest))?));
                 }
             }
             let splinters = Planes::new(splinters, false);
@@ -324,8 +349,11 @@ impl<T: Number> System<T> {
             }
         }
         let keys: SmallVec<[u64; 32]> = rows.iter().map(direction_key).collect();
-        for [index, other] in (0..rows.len()).array_combinations().filter(|&[a, b]| keys[a] == keys[b].wrapping_neg()) {
-            let slab = gap(rows.row(index), rows.row(other)).map(|gap| Planes::new(smallvec![(index, gap)], true));
+        for [index, other] in
+            (0..rows.len()).array_combinations().filter(|&[a, b]| keys[a] == keys[b].wrapping_neg())
+        {
+            let slab = gap(rows.row(index), rows.row(other))
+                .map(|gap| Planes::new(smallvec![(index, gap)], true));
             fewest = slab.filter(|slab| slab.count <= fewest.count.max(2)).unwrap_or(fewest);
         }
         Ok(fewest)

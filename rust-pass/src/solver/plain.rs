@@ -7,7 +7,7 @@ use super::omega::System;
 use super::rows::Rows;
 use super::{FAR, Outcome, Point, Problem};
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Interval, Linear, Var, Term};
+use crate::math::{Interval, Linear, Term, Var};
 
 /// A variable with fewer values than this can be tried at each of them.
 const FEW_VALUES: i128 = 1024;
@@ -34,7 +34,9 @@ impl Problem {
         let (_, var) = sizes.filter(|(size, _)| (1..FEW_VALUES).contains(size)).min().ok_or(why)?;
         for value in self.ranges[var].lo..=self.ranges[var].hi {
             budget.spend(1)?;
-            if let Some(point) = self.assuming_in(var, Interval::point(value), |problem| problem.solve_plain(budget))? {
+            if let Some(point) = self
+                .assuming_in(var, Interval::point(value), |problem| problem.solve_plain(budget))?
+            {
                 return Ok(Some(point));
             }
         }
@@ -43,9 +45,12 @@ impl Problem {
 
     fn solve_as<T: Number>(&self, budget: &mut Budget) -> Outcome {
         budget.spend(1)?;
-        let mut point: Point = self.ranges.iter().map(|range| range.lo.max(range.hi.min(0))).collect();
+        let mut point: Point =
+            self.ranges.iter().map(|range| range.lo.max(range.hi.min(0))).collect();
         let value = |expression: &Linear| expression.value_at(&point);
-        if self.equalities.iter().all(|e| value(e) == Some(0)) && self.inequalities.iter().all(|e| value(e) >= Some(0)) {
+        if self.equalities.iter().all(|e| value(e) == Some(0))
+            && self.inequalities.iter().all(|e| value(e) >= Some(0))
+        {
             return Ok(Some(point));
         }
         let (system, columns) = self.system::<T>()?;
@@ -75,14 +80,20 @@ impl Problem {
                 for &Term(var, factor) in expression.terms() {
                     let factor = T::from_wide(factor)?;
                     match column_of[var.index()] {
-                        0 => row[0] = row[0].plus(factor.times(T::from_wide(self.ranges[var].lo)?)?)?,
+                        0 => {
+                            row[0] =
+                                row[0].plus(factor.times(T::from_wide(self.ranges[var].lo)?)?)?
+                        }
                         column => row[column as usize] = factor,
                     }
                 }
             }
             Ok(rows)
         };
-        let mut system = System { equalities: table(&self.equalities, 1)?, inequalities: table(&self.inequalities, 2 * width)? };
+        let mut system = System {
+            equalities: table(&self.equalities, 1)?,
+            inequalities: table(&self.inequalities, 2 * width)?,
+        };
         for (index, &var) in columns.iter().enumerate() {
             for (constant, factor) in [(-self.ranges[var].lo, 1), (self.ranges[var].hi, -1)] {
                 if constant < FAR {

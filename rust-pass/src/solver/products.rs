@@ -75,7 +75,9 @@ impl Product {
 impl Problem {
     /// A variable that equals `stride * count`.
     pub fn product(&mut self, stride: Linear, count: Linear) -> Var {
-        if let Some(known) = self.products.iter().find(|p| p.stride == stride && p.given_count == count) {
+        if let Some(known) =
+            self.products.iter().find(|p| p.stride == stride && p.given_count == count)
+        {
             return known.var;
         }
         let var = self.variable(self.range(&stride) * self.range(&count));
@@ -91,10 +93,14 @@ impl Problem {
         for index in (0..before).rev() {
             let product = self.products.remove(index);
             let least_stride = self.range(&product.stride).lo;
-            let sides = [1, -1].into_iter().map(|sign| product.quadrant(least_stride.max(1), 1, sign, sign));
+            let sides = [1, -1]
+                .into_iter()
+                .map(|sign| product.quadrant(least_stride.max(1), 1, sign, sign));
             let mut is_empty = |side: Option<Formula>| {
                 let Some(side) = side.map(|side| self.simplify(side)) else { return false };
-                self.assuming(side, |problem| problem.contradictory || problem.solve_plain(budget) == Ok(None))
+                self.assuming(side, |problem| {
+                    problem.contradictory || problem.solve_plain(budget) == Ok(None)
+                })
             };
             if least_stride > 0 && sides.into_iter().all(&mut is_empty) {
                 self.require(Formula::zero(product.count));
@@ -106,9 +112,15 @@ impl Problem {
         self.products.len() < before
     }
 
-    pub(super) fn refine_product(&mut self, index: usize, point: &Point, budget: &mut Budget) -> Outcome {
+    pub(super) fn refine_product(
+        &mut self,
+        index: usize,
+        point: &Point,
+        budget: &mut Budget,
+    ) -> Outcome {
         let product = &self.products[index];
-        let value = |e: &Linear| e.value_at(point).filter(|v| v.abs() < 1 << 100).ok_or(GaveUp::Overflow);
+        let value =
+            |e: &Linear| e.value_at(point).filter(|v| v.abs() < 1 << 100).ok_or(GaveUp::Overflow);
         let (stride, count) = (value(&product.stride)?, value(&product.count)?);
         let strides = self.range(&product.stride);
         let mut complete = true;

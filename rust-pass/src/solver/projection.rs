@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{FAR, Problem};
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Var, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var};
 
 const MOST_ROUNDS: usize = 3;
 
@@ -16,7 +16,10 @@ impl Problem {
     pub fn project(&mut self, kept: &[Var], budget: &mut Budget) {
         for _ in 0..MOST_ROUNDS {
             let fixed = self.fixed_count();
-            if self.contradictory || self.has_large_numbers() || self.eliminate_all_but(kept, budget).is_err() {
+            if self.contradictory
+                || self.has_large_numbers()
+                || self.eliminate_all_but(kept, budget).is_err()
+            {
                 return;
             }
             self.narrow_by_equalities();
@@ -32,28 +35,40 @@ impl Problem {
     }
 
     fn has_large_numbers(&self) -> bool {
-        let is_large = |e: &Linear| e.constant.abs() >= FAR || e.terms().iter().any(|term| term.1.abs() >= FAR);
-        self.equalities.iter().chain(&self.inequalities).any(is_large) || self.ranges.iter().any(|range| range.lo >= FAR || range.hi <= -FAR)
+        let is_large = |e: &Linear| {
+            e.constant.abs() >= FAR || e.terms().iter().any(|term| term.1.abs() >= FAR)
+        };
+        self.equalities.iter().chain(&self.inequalities).any(is_large)
+            || self.ranges.iter().any(|range| range.lo >= FAR || range.hi <= -FAR)
     }
 
     fn eliminate_all_but(&mut self, kept: &[Var], budget: &mut Budget) -> Result<(), GaveUp> {
         let (mut system, columns) = self.system::<i64>()?;
         let waits_on = |var: Var| {
-            let uses = |formula: &Formula| formula.fold(false, &|seen, e| seen || e.factor(var) != 0);
-            self.waiting.iter().any(|entry| uses(&entry.0)) || self.products.iter().any(|product| product.uses(var))
+            let uses =
+                |formula: &Formula| formula.fold(false, &|seen, e| seen || e.factor(var) != 0);
+            self.waiting.iter().any(|entry| uses(&entry.0))
+                || self.products.iter().any(|product| product.uses(var))
         };
         let is_free = columns.iter().map(|&var| !kept.contains(&var) && !waits_on(var));
         let is_free: SmallVec<[bool; 16]> = [false].into_iter().chain(is_free).collect();
         self.contradictory = !system.project(&is_free, budget)?;
         let expression = |row: &[i64]| {
             let mut expression = Linear::from(i128::from(row[0]));
-            columns.iter().zip(&row[1..]).filter(|term| *term.1 != 0).for_each(|(&var, &factor)| expression.add_term(var, factor.into()));
+            columns
+                .iter()
+                .zip(&row[1..])
+                .filter(|term| *term.1 != 0)
+                .for_each(|(&var, &factor)| expression.add_term(var, factor.into()));
             expression
         };
         self.equalities.clear();
         self.inequalities.clear();
         system.equalities.iter().for_each(|row| self.require(Formula::zero(expression(row))));
-        system.inequalities.iter().for_each(|row| self.require(Formula::non_negative(expression(row))));
+        system
+            .inequalities
+            .iter()
+            .for_each(|row| self.require(Formula::non_negative(expression(row))));
         Ok(())
     }
 
@@ -64,7 +79,9 @@ impl Problem {
             let mut terms = SmallVec::<[_; 4]>::from_slice(equality.terms());
             terms.sort_by_key(|term| -term.1.abs());
             for Term(var, factor) in terms {
-                let rest = equality.range(|other| if other == var { Interval::point(0) } else { self.ranges[other] });
+                let rest = equality.range(|other| {
+                    if other == var { Interval::point(0) } else { self.ranges[other] }
+                });
                 self.narrow(var, rest.scale(-factor.signum()).exact_quotients(factor.abs()));
             }
         }

@@ -94,7 +94,8 @@ fn agrees_with_enumeration() {
         let size = [2, 5, 13, 1 << 33][random.random_range(0..4)];
         let mut problem = Problem::default();
         (0..free).for_each(|_| _ = problem.variable(Interval::new(-4, 4)));
-        let factors = (seed % 3 == 0).then(|| [1, 2].map(|size| random_expression(random, free, size)));
+        let factors =
+            (seed % 3 == 0).then(|| [1, 2].map(|size| random_expression(random, free, size)));
         if let Some([stride, count]) = factors.clone() {
             problem.product(stride, count);
         }
@@ -104,7 +105,8 @@ fn agrees_with_enumeration() {
 
         let satisfies = |point: &[i128]| {
             let product = factors.iter().flatten().map(|e| e.value_at(point).unwrap()).product();
-            point.iter().all(|value| value.abs() <= 4) && formula.holds_at(&[point, &[product]].concat())
+            point.iter().all(|value| value.abs() <= 4)
+                && formula.holds_at(&[point, &[product]].concat())
         };
         let truth = (0..free).map(|_| -4..=4).multi_cartesian_product().any(|p| satisfies(&p));
         let point = problem.solve_with(formula.clone(), &mut Budget::new(STEPS));

@@ -28,11 +28,13 @@ impl Symbols<'_> {
             Op::Offset { in_bounds, constant, ref scales } => {
                 let flags = if in_bounds { Flags::NO_UNSIGNED_WRAP } else { Flags::empty() };
                 self.with_flags(id, flags, reading, |symbols, reading| {
-                    let mut address = symbols.number(operands[0], reading, user)? + i128::from(constant);
+                    let mut address =
+                        symbols.number(operands[0], reading, user)? + i128::from(constant);
                     for (&index, &scale) in operands[1..].iter().zip(scales) {
                         let width = symbols.function.values[index].ty.width()?;
                         let extends = reading != Reading::Modular || width < symbols.width(id);
-                        let mut index = symbols.number(index, if extends { SIGNED } else { reading }, user)?;
+                        let mut index =
+                            symbols.number(index, if extends { SIGNED } else { reading }, user)?;
                         if extends && width > symbols.width(id) {
                             index = symbols.atoms.wrap(index, symbols.width(id), Order::Signed)?;
                         }
@@ -41,7 +43,9 @@ impl Symbols<'_> {
                     Some(address)
                 })
             }
-            Op::Compare(_) | Op::Select | Op::Arithmetic(Operator::And | Operator::Or | Operator::Xor, _)
+            Op::Compare(_)
+            | Op::Select
+            | Op::Arithmetic(Operator::And | Operator::Or | Operator::Xor, _)
                 if value.ty == Type::Integer(1) && !self.is_inversion(id) =>
             {
                 let truth = self.logic(id)?;
@@ -63,7 +67,8 @@ impl Symbols<'_> {
 
     fn is_inversion(&self, id: ValueId) -> bool {
         let values = &self.function.values;
-        matches!(values[id].op, Op::Arithmetic(Operator::Xor, _)) && matches!(values[values[id].operands[1]].op, Op::Constant(-1))
+        matches!(values[id].op, Op::Arithmetic(Operator::Xor, _))
+            && matches!(values[values[id].operands[1]].op, Op::Constant(-1))
     }
 
     /// The block in which a value's operands are used. Constants use theirs at the entry.
@@ -108,10 +113,19 @@ impl Symbols<'_> {
     /// `2^amount` for a shift by a constant amount that is in range.
     fn shift_factor(&mut self, id: ValueId) -> Option<i128> {
         let amount = self.number(self.function.values[id].operands[1], UNSIGNED, self.place(id))?;
-        amount.as_constant().filter(|&amount| amount < i128::from(self.width(id))).map(|amount| 1 << amount)
+        amount
+            .as_constant()
+            .filter(|&amount| amount < i128::from(self.width(id)))
+            .map(|amount| 1 << amount)
     }
 
-    fn arithmetic(&mut self, id: ValueId, operator: Operator, flags: Flags, reading: Reading) -> Option<Linear> {
+    fn arithmetic(
+        &mut self,
+        id: ValueId,
+        operator: Operator,
+        flags: Flags,
+        reading: Reading,
+    ) -> Option<Linear> {
         let (first, user) = (self.function.values[id].operands[0], self.place(id));
         let (number, order) = match operator {
             Operator::Add | Operator::Sub | Operator::Mul | Operator::ShiftLeft => {
@@ -128,7 +142,9 @@ impl Symbols<'_> {
                     }
                 });
             }
-            Operator::And | Operator::Or | Operator::Xor => return self.bitwise(id, operator, reading),
+            Operator::And | Operator::Or | Operator::Xor => {
+                return self.bitwise(id, operator, reading);
+            }
             Operator::ShiftRight(order) => {
                 let factor = self.shift_factor(id)?;
                 let shifted = self.number(first, Reading::Exact(order), user)?;
@@ -143,14 +159,20 @@ impl Symbols<'_> {
                 let divisor = divisor.as_constant().filter(|&divisor| divisor != 0)?;
                 let size = divisor.abs();
                 // Signed division rounds towards zero, so a negative dividend is raised first.
-                let negative = if order == Order::Signed { Formula::negative(dividend.clone()) } else { Formula::FALSE };
+                let negative = if order == Order::Signed {
+                    Formula::negative(dividend.clone())
+                } else {
+                    Formula::FALSE
+                };
                 let bias = self.atoms.choice(negative, &(size - 1).into(), &0.into())?;
                 let quotient = self.atoms.floor(&(&dividend + &bias), size)?;
                 let result = match operator {
                     Operator::Div(_) => quotient.scaled(divisor.signum())?,
                     _ => &dividend - &quotient.scaled(size)?,
                 };
-                if order == Order::Unsigned && (2..=type_range(self.width(id), Order::Signed).hi).contains(&size) {
+                if order == Order::Unsigned
+                    && (2..=type_range(self.width(id), Order::Signed).hi).contains(&size)
+                {
                     return Some(result);
                 }
                 (result, order)
@@ -158,7 +180,10 @@ impl Symbols<'_> {
             Operator::Min(order) | Operator::Max(order) => {
                 let (a, b) = self.operands(id, Reading::Exact(order))?;
                 let least = matches!(operator, Operator::Min(_));
-                (if least { self.atoms.minimum(&a, &b) } else { self.atoms.maximum(&a, &b) }?, order)
+                (
+                    if least { self.atoms.minimum(&a, &b) } else { self.atoms.maximum(&a, &b) }?,
+                    order,
+                )
             }
             Operator::Abs => {
                 let number = self.number(first, SIGNED, user)?;

@@ -11,7 +11,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
-use crate::math::{self, Formula, Interval, Linear, Var, Term};
+use crate::math::{self, Formula, Interval, Linear, Term, Var};
 use crate::model::{BlockId, LoopId, Order, ValueId};
 
 const MOST_WEIGHT: u32 = 120;
@@ -26,21 +26,36 @@ pub enum Kind {
     /// The number of the current iteration, from 0.
     Counter(LoopId),
     /// A value that we do not see into, as seen from this loop depth.
-    Value { id: ValueId, signed: bool, depth: u32 },
+    Value {
+        id: ValueId,
+        signed: bool,
+        depth: u32,
+    },
     /// 1 if control gets to a block from its dominator, through the given edge if there is one.
     Path(Option<BlockId>, BlockId),
     /// The number of a loop's last iteration.
     Last(LoopId),
     Product(Factors),
     /// `of / by`, rounded down. With `is_wrap`, it counts overflows.
-    Floor { of: Linear, by: i128, is_wrap: bool },
-    Choice { when: Formula, then: Linear, otherwise: Linear, is_wrap: bool },
+    Floor {
+        of: Linear,
+        by: i128,
+        is_wrap: bool,
+    },
+    Choice {
+        when: Formula,
+        then: Linear,
+        otherwise: Linear,
+        is_wrap: bool,
+    },
 }
 
 impl Kind {
     /// The arms of a choice that picks the larger one (true) or the smaller one (false).
     pub fn as_extremum(&self) -> Option<(bool, [&Linear; 2])> {
-        let Self::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } = self else { return None };
+        let Self::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } = self else {
+            return None;
+        };
         let gap = then - otherwise;
         let is_gap = |gap: &Linear| matches!((gap - margin).as_constant(), Some(0 | 1));
         let is_maximum = is_gap(&gap);
@@ -136,7 +151,12 @@ pub fn reduced(expression: Linear, width: u32) -> Linear {
 
 impl Atoms {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { table: IndexVec::with_capacity(capacity), known: HashTable::with_capacity(capacity), simple: 0, editions: Cell::new(0) }
+        Self {
+            table: IndexVec::with_capacity(capacity),
+            known: HashTable::with_capacity(capacity),
+            simple: 0,
+            editions: Cell::new(0),
+        }
     }
 
     pub fn new_edition(&self) -> u64 {
@@ -160,13 +180,20 @@ impl Atoms {
     }
 
     /// The range of an expression, given those of its atoms. It knows `x - 8*floor(x/8)` for a remainder.
-    pub fn range_given(&self, expression: &Linear, range_of: &impl Fn(Var) -> Interval) -> Interval {
+    pub fn range_given(
+        &self,
+        expression: &Linear,
+        range_of: &impl Fn(Var) -> Interval,
+    ) -> Interval {
         let plain = expression.range(range_of);
         for &Term(var, factor) in expression.terms().iter().rev() {
             if let Kind::Floor { of, by, .. } = &self[var].kind
-                && let Some((times, rest)) = without_remainder(expression, Term(var, factor), of, *by)
+                && let Some((times, rest)) =
+                    without_remainder(expression, Term(var, factor), of, *by)
             {
-                return plain.meet(Interval::new(0, by - 1).scale(times) + self.range_given(&rest, range_of));
+                return plain.meet(
+                    Interval::new(0, by - 1).scale(times) + self.range_given(&rest, range_of),
+                );
             }
         }
         plain
@@ -215,17 +242,22 @@ impl Atoms {
     /// The range of a compound atom, given those of its parts.
     pub fn range_of_parts(&self, kind: &Kind, range_of: &impl Fn(Var) -> Interval) -> Interval {
         match kind {
-            Kind::Product(factors) => factors.iter().fold(Interval::point(1), |r, &f| r * range_of(f)),
+            Kind::Product(factors) => {
+                factors.iter().fold(Interval::point(1), |r, &f| r * range_of(f))
+            }
             Kind::Floor { of, by, .. } => self.range_given(of, range_of).floor_div(*by),
             Kind::Choice { when: Formula::NonNegative(margin), then, otherwise, .. } => {
                 // The test often bounds the arm that it picks, as in a minimum.
                 let given = |arm: &Linear, margin: &Linear| {
-                    let (least, most) = ((arm - margin).range(range_of), (arm + margin).range(range_of));
+                    let (least, most) =
+                        ((arm - margin).range(range_of), (arm + margin).range(range_of));
                     self.range_given(arm, range_of).meet(Interval::new(least.lo, most.hi))
                 };
                 given(then, margin).hull(given(otherwise, &(-margin.clone() - 1)))
             }
-            Kind::Choice { then, otherwise, .. } => self.range_given(then, range_of).hull(self.range_given(otherwise, range_of)),
+            Kind::Choice { then, otherwise, .. } => {
+                self.range_given(then, range_of).hull(self.range_given(otherwise, range_of))
+            }
             _ => Interval::ALL,
         }
     }
@@ -241,7 +273,8 @@ impl Atoms {
             [single] => Some(single.into()),
             _ if factors.len() > MOST_DEGREE => None,
             _ => {
-                let summary = factors.iter().fold(Summary::default(), |s, &f| s.join(self[f].summary));
+                let summary =
+                    factors.iter().fold(Summary::default(), |s, &f| s.join(self[f].summary));
                 self.compound(Kind::Product(factors), summary, Traits::PRODUCT)
             }
         }
@@ -285,7 +318,8 @@ impl Atoms {
     pub fn remainder(&mut self, of: &Linear, by: i128) -> Option<Linear> {
         // All tests of one parity come down to one atom.
         if by == 2 {
-            let odd = of.only(|_, factor| factor % 2 != 0).map_numbers(|number| number.abs().min(1));
+            let odd =
+                of.only(|_, factor| factor % 2 != 0).map_numbers(|number| number.abs().min(1));
             let parity = &odd + &self.floor(&odd, 2)?.scaled(-2)?;
             return Some(if of.constant % 2 == 0 { parity } else { -parity + 1 });
         }
@@ -296,13 +330,21 @@ impl Atoms {
         self.choice_atom(when, then, otherwise, false)
     }
 
-    pub(super) fn choice_atom(&mut self, when: Formula, then: &Linear, otherwise: &Linear, is_wrap: bool) -> Option<Linear> {
+    pub(super) fn choice_atom(
+        &mut self,
+        when: Formula,
+        then: &Linear,
+        otherwise: &Linear,
+        is_wrap: bool,
+    ) -> Option<Linear> {
         let when = match self.simplify(when) {
             Formula::Constant(holds) => return Some(if holds { then } else { otherwise }.clone()),
             _ if then == otherwise => return Some(then.clone()),
             when => when,
         };
-        if !is_wrap && let Some(line) = choice_as_line(&when, then, otherwise, |margin| self.range(margin)) {
+        if !is_wrap
+            && let Some(line) = choice_as_line(&when, then, otherwise, |margin| self.range(margin))
+        {
             return Some(line);
         }
         let common = then.only(|var, factor| otherwise.factor(var) == factor);
@@ -313,7 +355,12 @@ impl Atoms {
         let summary = self.formula_summary(&when);
         let mut summary = summary.join(self.summary(&then)).join(self.summary(&otherwise));
         summary.traits.remove(Traits::POINTER);
-        let kind = Kind::Choice { when, then: then.divided(unit), otherwise: otherwise.divided(unit), is_wrap };
+        let kind = Kind::Choice {
+            when,
+            then: then.divided(unit),
+            otherwise: otherwise.divided(unit),
+            is_wrap,
+        };
         Some(&common + &self.compound(kind, summary, piecewise(is_wrap))?.scaled(unit)?)
     }
 
@@ -333,7 +380,12 @@ impl Atoms {
         }
         let above_least = reduced(expression, width) - range.lo;
         let wrapped = match width {
-            WIDE.. => &above_least + &self.floor_atom(above_least.clone(), 1 << width, true)?.scaled(-1 << width)?,
+            WIDE.. => {
+                &above_least
+                    + &self
+                        .floor_atom(above_least.clone(), 1 << width, true)?
+                        .scaled(-1 << width)?
+            }
             _ => self.remainder(&above_least, 1 << width)?,
         };
         Some(wrapped + range.lo)
@@ -346,7 +398,9 @@ impl Atoms {
         }
         let (flips, change) = match from {
             Order::Signed => (Formula::negative(value.clone()), 1 << width),
-            Order::Unsigned => (Formula::non_negative(value.clone() - (1 << (width - 1))), -1 << width),
+            Order::Unsigned => {
+                (Formula::non_negative(value.clone() - (1 << (width - 1))), -1 << width)
+            }
         };
         value.add_scaled(&self.choice_atom(flips, &1.into(), &0.into(), width >= WIDE)?, change)?;
         Some(value)
@@ -387,16 +441,30 @@ impl Atoms {
 }
 
 /// A choice between constants is linear if its test is of one bit.
-pub fn choice_as_line(when: &Formula, then: &Linear, otherwise: &Linear, range_of: impl Fn(&Linear) -> Interval) -> Option<Linear> {
+pub fn choice_as_line(
+    when: &Formula,
+    then: &Linear,
+    otherwise: &Linear,
+    range_of: impl Fn(&Linear) -> Interval,
+) -> Option<Linear> {
     let Formula::NonNegative(margin) = when else { return None };
     let is_bit = then.terms() == otherwise.terms() && range_of(margin) == Interval::new(-1, 0);
     Some(then + &is_bit.then(|| margin.scaled(then.constant - otherwise.constant))??)
 }
 
 /// Splits an expression into a multiple of `of` modulo `by`, whose floor is `term`, and the rest.
-pub fn without_remainder(expression: &Linear, Term(floor, factor): Term, of: &Linear, by: i128) -> Option<(i128, Linear)> {
+pub fn without_remainder(
+    expression: &Linear,
+    Term(floor, factor): Term,
+    of: &Linear,
+    by: i128,
+) -> Option<(i128, Linear)> {
     let times = -math::floor_div(factor, by);
-    let is_there = math::product(times, by) == Some(-factor) && of.terms().iter().all(|&Term(var, own)| math::product(own, times) == Some(expression.factor(var)));
+    let is_there = math::product(times, by) == Some(-factor)
+        && of
+            .terms()
+            .iter()
+            .all(|&Term(var, own)| math::product(own, times) == Some(expression.factor(var)));
     let mut rest = is_there.then(|| expression.clone())?;
     rest.add_term(floor, -factor);
     rest.add_scaled(of, -times)?;

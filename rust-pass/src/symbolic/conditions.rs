@@ -14,7 +14,9 @@ impl Symbols<'_> {
     pub fn truth(&mut self, id: ValueId, user: BlockId) -> Option<Formula> {
         let value = &self.function.values[id];
         let is_local = value.block.is_none_or(|block| {
-            self.function.blocks[block].owner.is_none_or(|owner| self.function.contains(owner, user))
+            self.function.blocks[block]
+                .owner
+                .is_none_or(|owner| self.function.contains(owner, user))
         });
         if value.ty != Type::Integer(1) {
             return None;
@@ -25,7 +27,11 @@ impl Symbols<'_> {
         let bit = self.number(id, UNSIGNED, user)?;
         Some(match bit.terms() {
             &[Term(var, 1)] if bit.constant == 0 => match &self.atoms[var].kind {
-                Kind::Choice { when, then, otherwise, .. } if *then == 1.into() && otherwise.is_zero() => when.clone(),
+                Kind::Choice { when, then, otherwise, .. }
+                    if *then == 1.into() && otherwise.is_zero() =>
+                {
+                    when.clone()
+                }
                 _ => Formula::positive(bit),
             },
             _ => self.atoms.simplify(Formula::positive(bit)),
@@ -38,7 +44,9 @@ impl Symbols<'_> {
             return Some(known.clone());
         }
         let truth = self.nested(|symbols| symbols.compute_logic(id))?;
-        let truth = Some(self.atoms.simplify(truth)).filter(|t| t.comparisons() <= MOST_COMPARISONS && is_worth_keeping(self.atoms.formula_summary(t)))?;
+        let truth = Some(self.atoms.simplify(truth)).filter(|t| {
+            t.comparisons() <= MOST_COMPARISONS && is_worth_keeping(self.atoms.formula_summary(t))
+        })?;
         self.truths.insert(id, truth.clone());
         self.remember(Provisional::Truth(id));
         Some(truth)
@@ -51,7 +59,10 @@ impl Symbols<'_> {
         let either = |when: Formula, then: Formula, otherwise: Formula| match (&then, &otherwise) {
             (Formula::Constant(true), _) => Formula::any([when, otherwise]),
             (_, Formula::Constant(true)) => Formula::any([when.negated(), then]),
-            _ => Formula::any([Formula::all([when.negated(), otherwise]), Formula::all([when, then])]),
+            _ => Formula::any([
+                Formula::all([when.negated(), otherwise]),
+                Formula::all([when, then]),
+            ]),
         };
         Some(match value.op {
             Op::Copy => operand(0)?,
@@ -62,32 +73,57 @@ impl Symbols<'_> {
                 either(operand(1)?, left.negated(), left)
             }
             Op::Select => either(operand(0)?, operand(1)?, operand(2)?),
-            Op::Compare(predicate) if let Some(truth) = self.test_of_union(predicate, operands, user) => truth,
-            Op::Compare(Predicate::Equal) => Formula::zero(self.difference(operands[0], operands[1], user)?),
-            Op::Compare(Predicate::NotEqual) => Formula::zero(self.difference(operands[0], operands[1], user)?).negated(),
+            Op::Compare(predicate)
+                if let Some(truth) = self.test_of_union(predicate, operands, user) =>
+            {
+                truth
+            }
+            Op::Compare(Predicate::Equal) => {
+                Formula::zero(self.difference(operands[0], operands[1], user)?)
+            }
+            Op::Compare(Predicate::NotEqual) => {
+                Formula::zero(self.difference(operands[0], operands[1], user)?).negated()
+            }
             Op::Compare(predicate @ (Predicate::Less(order) | Predicate::AtMost(order))) => {
                 let small = self.number(operands[0], Reading::Exact(order), user)?;
                 let large = self.number(operands[1], Reading::Exact(order), user)?;
-                Formula::non_negative(&large - &small - i128::from(predicate == Predicate::Less(order)))
+                Formula::non_negative(
+                    &large - &small - i128::from(predicate == Predicate::Less(order)),
+                )
             }
             _ => return None,
         })
     }
 
     /// The optimiser writes `a == 0 && b == 0` as `(a | b) == 0`, and `a < 0 || b < 0` as `(a | b) < 0`.
-    fn test_of_union(&mut self, predicate: Predicate, operands: &[ValueId], user: BlockId) -> Option<Formula> {
+    fn test_of_union(
+        &mut self,
+        predicate: Predicate,
+        operands: &[ValueId],
+        user: BlockId,
+    ) -> Option<Formula> {
         let values = &self.function.values;
-        let (union, is_negated) = match (predicate, &values[operands[0]].op, &values[operands[1]].op) {
-            (Predicate::Equal, _, Op::Constant(0)) | (Predicate::Less(Order::Signed), Op::Constant(-1), _) => (operands[usize::from(predicate != Predicate::Equal)], false),
-            (Predicate::NotEqual | Predicate::Less(Order::Signed), _, Op::Constant(0)) => (operands[0], true),
-            _ => return None,
-        };
+        let (union, is_negated) =
+            match (predicate, &values[operands[0]].op, &values[operands[1]].op) {
+                (Predicate::Equal, _, Op::Constant(0))
+                | (Predicate::Less(Order::Signed), Op::Constant(-1), _) => {
+                    (operands[usize::from(predicate != Predicate::Equal)], false)
+                }
+                (Predicate::NotEqual | Predicate::Less(Order::Signed), _, Op::Constant(0)) => {
+                    (operands[0], true)
+                }
+                _ => return None,
+            };
         matches!(values[union].op, Op::Arithmetic(Operator::Or, _)).then_some(())?;
         let (mut parts, mut work) = (Vec::new(), vec![union]);
         while let Some(part) = work.pop() {
             match values[part].op {
-                Op::Arithmetic(Operator::Or, _) if parts.len() + work.len() < MOST_EDGES => work.extend(&values[part].operands),
-                _ if matches!(predicate, Predicate::Less(_)) => parts.push(Formula::non_negative(self.number(part, SIGNED, user)?)),
+                Op::Arithmetic(Operator::Or, _) if parts.len() + work.len() < MOST_EDGES => {
+                    work.extend(&values[part].operands)
+                }
+                _ if matches!(predicate, Predicate::Less(_)) => {
+                    parts.push(Formula::non_negative(self.number(part, SIGNED, user)?))
+                }
                 _ => parts.push(Formula::zero(self.number(part, SIGNED, user)?)),
             }
         }
@@ -114,7 +150,11 @@ impl Symbols<'_> {
     }
 
     /// When a block goes on to one of the successors that pass the test.
-    pub(super) fn goes_to(&mut self, from: BlockId, is_target: impl Fn(BlockId) -> bool) -> Option<Formula> {
+    pub(super) fn goes_to(
+        &mut self,
+        from: BlockId,
+        is_target: impl Fn(BlockId) -> bool,
+    ) -> Option<Formula> {
         let block = &self.function.blocks[from];
         if block.successors.iter().all(|&next| is_target(next)) {
             return Some(Formula::TRUE);
@@ -126,7 +166,10 @@ impl Symbols<'_> {
                 Some(if first { truth } else { truth.negated() })
             }
             Exit::Switch(value, cases) => {
-                let differing = cases.iter().zip(&block.successors[1..]).filter(|case| is_target(*case.1) != first);
+                let differing = cases
+                    .iter()
+                    .zip(&block.successors[1..])
+                    .filter(|case| is_target(*case.1) != first);
                 if differing.clone().count() > MOST_EDGES {
                     return None;
                 }
@@ -134,10 +177,18 @@ impl Symbols<'_> {
                 let number = self.number(*value, Reading::Exact(order), from)?;
                 let width = self.width(*value);
                 let matches: Option<Vec<_>> = differing
-                    .map(|(&case, _)| Some(Formula::zero(&number - &self.atoms.wrap(i128::from(case).into(), width, order)?)))
+                    .map(|(&case, _)| {
+                        Some(Formula::zero(
+                            &number - &self.atoms.wrap(i128::from(case).into(), width, order)?,
+                        ))
+                    })
                     .collect();
                 let matches = matches?.into_iter();
-                Some(if first { Formula::all(matches.map(|m| m.negated())) } else { Formula::any(matches) })
+                Some(if first {
+                    Formula::all(matches.map(|m| m.negated()))
+                } else {
+                    Formula::any(matches)
+                })
             }
             Exit::Other => None,
         }
@@ -147,8 +198,16 @@ impl Symbols<'_> {
     pub(super) fn unknown_path(&mut self, edge: Option<BlockId>, to: BlockId) -> Formula {
         let from = edge.or(self.function.blocks[to].dominator).unwrap_or(to);
         let entered = self.function.headed_by(to).is_some();
-        let depth = self.function.common_depth(from, to).min(self.function.block_depth(to) - u32::from(entered));
-        let bit = self.atoms.simple(Kind::Path(edge, to), Interval::new(0, 1), depth, if depth > 0 { Traits::DATA } else { Traits::empty() });
+        let depth = self
+            .function
+            .common_depth(from, to)
+            .min(self.function.block_depth(to) - u32::from(entered));
+        let bit = self.atoms.simple(
+            Kind::Path(edge, to),
+            Interval::new(0, 1),
+            depth,
+            if depth > 0 { Traits::DATA } else { Traits::empty() },
+        );
         Formula::positive(bit.into())
     }
 
@@ -166,7 +225,8 @@ impl Symbols<'_> {
             if predecessors.len() > 1 && symbols.flow.always_reaches(dominator, block) {
                 return Some(Formula::TRUE);
             }
-            let is_tangled = predecessors.len() > 1 && predecessors.iter().any(|&from| symbols.flow.tangled[from]);
+            let is_tangled = predecessors.len() > 1
+                && predecessors.iter().any(|&from| symbols.flow.tangled[from]);
             (predecessors.len() <= MOST_EDGES && !is_tangled)
                 .then(|| Formula::any(predecessors.iter().map(|&from| symbols.path(from, block))))
         });
@@ -187,7 +247,10 @@ impl Symbols<'_> {
         let dominator = function.blocks[to].dominator?;
         // The outermost loop around a block that has ended by the time we get to `to`.
         let ended = |block: BlockId| {
-            function.outwards(function.blocks[block].owner).take_while(|&id| !function.contains(id, to)).last()
+            function
+                .outwards(function.blocks[block].owner)
+                .take_while(|&id| !function.contains(id, to))
+                .last()
         };
         let mut path = match ended(from) {
             None => self.goes_to(from, |next| next == to)?,
@@ -200,7 +263,11 @@ impl Symbols<'_> {
                 return None;
             }
             if let Some(id) = ended(block) {
-                block = if function.contains(id, dominator) { dominator } else { function.loops[id].header };
+                block = if function.contains(id, dominator) {
+                    dominator
+                } else {
+                    function.loops[id].header
+                };
             }
             if block == dominator {
                 return Some(path).filter(|path| path.comparisons() <= MOST_COMPARISONS);

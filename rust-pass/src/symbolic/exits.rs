@@ -6,7 +6,7 @@ use num_integer::Integer;
 
 use super::atoms::{Atoms, Kind, Summary, Traits, reduced};
 use super::{Provisional, Reading, Symbols};
-use crate::math::{Formula, Interval, Linear, Var, Term};
+use crate::math::{Formula, Interval, Linear, Term, Var};
 use crate::model::{BlockId, Exit, LoopId, Op, Order, Predicate, ValueId};
 
 /// An exit test that involves only the counter is tried for this many iterations.
@@ -69,7 +69,8 @@ impl Iterations {
             let mut own = atoms.floor(&limit.room, limit.step)?;
             if limit.slips != Formula::FALSE {
                 let range = Interval::at_least(0);
-                let unknown = atoms.simple(Kind::Last(self.id), range, self.depth - 1, Traits::DERIVED);
+                let unknown =
+                    atoms.simple(Kind::Last(self.id), range, self.depth - 1, Traits::DERIVED);
                 own = atoms.choice(limit.slips.clone(), &unknown.into(), &own)?;
             }
             last = Some(match last {
@@ -82,7 +83,8 @@ impl Iterations {
 
     /// The limit that the loop is sure to reach once it is entered, unless its counter slips.
     pub fn sure_limit(&self) -> Option<&Limit> {
-        let is_alone = self.limits.len() == 1 && self.facts.is_empty() && self.precision == Precision::Exact;
+        let is_alone =
+            self.limits.len() == 1 && self.facts.is_empty() && self.precision == Precision::Exact;
         self.limits.first().filter(|_| self.runs_to_end && is_alone)
     }
 
@@ -113,7 +115,15 @@ impl Symbols<'_> {
             return known.clone();
         }
         let depth = self.function.loops[id].depth;
-        let nothing = |precision| Iterations { id, depth, limits: vec![], facts: vec![], precision, runs_to_end: false, early_exit: None };
+        let nothing = |precision| Iterations {
+            id,
+            depth,
+            limits: vec![],
+            facts: vec![],
+            precision,
+            runs_to_end: false,
+            early_exit: None,
+        };
         // A test may lead back to its own loop through the values that inner loops leave.
         self.iterations[id] = Some(Rc::new(nothing(Precision::Loose)));
         let mut iterations = nothing(Precision::Exact);
@@ -134,8 +144,8 @@ impl Symbols<'_> {
         if let Some(known) = self.counted[id] {
             return known;
         }
-        let is_counted = self.flow.tests_every_exit(id)
-            && self.iterations(id).precision == Precision::Exact;
+        let is_counted =
+            self.flow.tests_every_exit(id) && self.iterations(id).precision == Precision::Exact;
         *self.counted[id].insert(is_counted)
     }
 
@@ -154,7 +164,8 @@ impl Symbols<'_> {
 
     fn inner_loops_end(&mut self, id: LoopId) -> bool {
         self.flow.loops[id].children.clone().into_iter().all(|inner| {
-            self.function.loops[inner].must_progress || (self.iterations(inner).is_finite() && self.inner_loops_end(inner))
+            self.function.loops[inner].must_progress
+                || (self.iterations(inner).is_finite() && self.inner_loops_end(inner))
         })
     }
 
@@ -170,7 +181,8 @@ impl Symbols<'_> {
                 runs_to_end: iterations.runs_to_end,
                 must_end: iterations.runs_to_end && function.loops[id].must_progress,
             };
-            let solved = self.flow.runs_each_iteration(id, block).then(|| self.solve_exit(test, iterations));
+            let solved =
+                self.flow.runs_each_iteration(id, block).then(|| self.solve_exit(test, iterations));
             let precision = solved.flatten().unwrap_or_else(|| {
                 iterations.early_exit = Some(block);
                 self.conditional_exit(block, id)
@@ -202,13 +214,19 @@ impl Symbols<'_> {
         let block = &function.blocks[test.block];
         if let Exit::Branch(condition) = block.exit {
             let compare = &function.values[condition];
-            if matches!(compare.op, Op::Compare(_)) && function.is_computed_from_data(condition, id) {
+            if matches!(compare.op, Op::Compare(_)) && function.is_computed_from_data(condition, id)
+            {
                 iterations.early_exit = Some(test.block);
                 return Some(Precision::UpToData);
             }
-            let stays_while = if function.contains(id, block.successors[0]) { Predicate::NotEqual } else { Predicate::Equal };
+            let stays_while = if function.contains(id, block.successors[0]) {
+                Predicate::NotEqual
+            } else {
+                Predicate::Equal
+            };
             if matches!(compare.op, Op::Compare(predicate) if predicate == stays_while)
-                && let Some(limit) = self.until_equal(compare.operands[0], compare.operands[1], test)
+                && let Some(limit) =
+                    self.until_equal(compare.operands[0], compare.operands[1], test)
             {
                 iterations.limits.push(limit);
                 return Some(Precision::Exact);
@@ -218,11 +236,19 @@ impl Symbols<'_> {
         if stays.conjuncts().len() > 1 {
             (test.runs_to_end, test.must_end) = (false, false);
         }
-        let parts = stays.conjuncts().iter().map(|part| self.solve_part(part, test, iterations).unwrap_or(Precision::Loose));
+        let parts = stays
+            .conjuncts()
+            .iter()
+            .map(|part| self.solve_part(part, test, iterations).unwrap_or(Precision::Loose));
         Some(parts.max().unwrap_or_default())
     }
 
-    fn solve_part(&mut self, stays: &Formula, test: Test, iterations: &mut Iterations) -> Option<Precision> {
+    fn solve_part(
+        &mut self,
+        stays: &Formula,
+        test: Test,
+        iterations: &mut Iterations,
+    ) -> Option<Precision> {
         let (counter, depth) = (test.counter, iterations.depth);
         let summary = self.atoms.formula_summary(stays);
         if summary.data_depth >= depth {
@@ -244,7 +270,9 @@ impl Symbols<'_> {
         // The first and the latest test passed. For a line, so did all between them.
         let first = self.atoms.substitute_in(stays, counter, &0.into())?;
         let latest = self.atoms.substitute_in(stays, counter, &(Linear::from(counter) - 1))?;
-        iterations.facts.push(Formula::any([Formula::all([latest, first]), Formula::zero(counter.into())]));
+        iterations
+            .facts
+            .push(Formula::any([Formula::all([latest, first]), Formula::zero(counter.into())]));
         let is_line = match stays {
             Formula::NonNegative(e) | Formula::Zero(e) => self.atoms.as_line(e, counter).is_some(),
             _ => summary.depth < depth,
@@ -270,14 +298,20 @@ impl Symbols<'_> {
         // A wrap that moves one way has happened by the last test if it has happened at all.
         let (moving, period) = match atoms[wrap].kind.clone() {
             Kind::Floor { of, by, .. } => (of, Some(by)),
-            Kind::Choice { when: Formula::NonNegative(e), then, otherwise, .. } if (&then - &otherwise).as_constant().is_some() => (e, None),
+            Kind::Choice { when: Formula::NonNegative(e), then, otherwise, .. }
+                if (&then - &otherwise).as_constant().is_some() =>
+            {
+                (e, None)
+            }
             _ => return None,
         };
         let speed = atoms.as_line(&moving, counter)?.1.as_constant()?;
-        let repeats = speed.abs() == 1 && period.is_some_and(|period| jump * speed == step * period);
+        let repeats =
+            speed.abs() == 1 && period.is_some_and(|period| jump * speed == step * period);
         if !(repeats && test.must_end) {
             let last = atoms.floor(&limit.room, step)?;
-            let change = &atoms.substitute(&wrap.into(), counter, &last)? - &atoms.substitute(&wrap.into(), counter, &0.into())?;
+            let change = &atoms.substitute(&wrap.into(), counter, &last)?
+                - &atoms.substitute(&wrap.into(), counter, &0.into())?;
             limit.slips = atoms.simplify(Formula::zero(change).negated());
             limit.ends_later = !repeats;
         }
@@ -292,7 +326,8 @@ impl Symbols<'_> {
         // A line that misses zero overflows in the end, which its flags rule out.
         if !test.runs_to_end {
             let misses = Formula::positive(self.atoms.remainder(&limit.room, limit.step)?);
-            limit.slips = self.atoms.simplify(Formula::any([Formula::negative(limit.room.clone()), misses]));
+            limit.slips =
+                self.atoms.simplify(Formula::any([Formula::negative(limit.room.clone()), misses]));
         }
         Some(limit)
     }
@@ -304,7 +339,8 @@ impl Symbols<'_> {
             return Some(limit);
         }
         let width = self.width(a);
-        let difference = &self.number(a, Reading::Modular, test.block)? - &self.number(b, Reading::Modular, test.block)?;
+        let difference = &self.number(a, Reading::Modular, test.block)?
+            - &self.number(b, Reading::Modular, test.block)?;
         let (start, slope) = self.atoms.as_line(&reduced(difference, width), test.counter)?;
         let slope = slope.as_constant().filter(|&slope| slope != 0)?;
         let room = self.atoms.wrap(start.scaled(-slope.signum())?, width, Order::Unsigned)?;
@@ -312,7 +348,9 @@ impl Symbols<'_> {
         if let Some(room) = room.as_constant() {
             let euclid = step.extended_gcd(&(1 << width));
             if room % euclid.gcd == 0 {
-                let last = (room / euclid.gcd).wrapping_mul(euclid.x).rem_euclid((1 << width) / euclid.gcd);
+                let last = (room / euclid.gcd)
+                    .wrapping_mul(euclid.x)
+                    .rem_euclid((1 << width) / euclid.gcd);
                 return Some(Limit::new(1, last.into()));
             }
         }

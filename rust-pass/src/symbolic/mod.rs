@@ -23,7 +23,9 @@ use self::exits::Iterations;
 use crate::budget::Budget;
 use crate::flow::Flow;
 use crate::math::{Formula, Linear, Var};
-use crate::model::{BlockId, Flags, Function, Host, LoopId, Op, Operator, Order, Predicate, Type, ValueId};
+use crate::model::{
+    BlockId, Flags, Function, Host, LoopId, Op, Operator, Order, Predicate, Type, ValueId,
+};
 
 /// Deeper chains of instructions are cut off, which bounds the stack.
 const MOST_NESTING: u32 = 80;
@@ -118,7 +120,9 @@ impl<'f> Symbols<'f> {
         let width = value.ty.width()?;
         match value.op {
             Op::Undefined => return None,
-            Op::Constant(bits) if reading == UNSIGNED => return Some((i128::from(bits) & ((1 << width) - 1)).into()),
+            Op::Constant(bits) if reading == UNSIGNED => {
+                return Some((i128::from(bits) & ((1 << width) - 1)).into());
+            }
             Op::Constant(bits) => return Some(i128::from(bits).into()),
             _ => {}
         }
@@ -127,7 +131,9 @@ impl<'f> Symbols<'f> {
         let depth = self.function.common_depth(block, user);
         let inner = self.atoms.summary(&number).traits;
         let after_loops = self.after_loops(number, block, depth);
-        Some(after_loops.unwrap_or_else(|| self.opaque(id, reading, depth, Traits::DERIVED | inner & Traits::DATA)))
+        Some(after_loops.unwrap_or_else(|| {
+            self.opaque(id, reading, depth, Traits::DERIVED | inner & Traits::DATA)
+        }))
     }
 
     /// What an expression of `block` is once the loops deeper than `depth` have ended.
@@ -151,13 +157,17 @@ impl<'f> Symbols<'f> {
     fn number_at_definition(&mut self, id: ValueId, reading: Reading) -> Linear {
         if let Some(&(_, order)) = self.pending.iter().find(|pending| pending.0 == id) {
             let placeholder = self.value_atom(id, order, self.own_depth(id), self.own_traits(id));
-            return self.read_as(placeholder.into(), id, order, reading).expect("one atom is small");
+            return self
+                .read_as(placeholder.into(), id, order, reading)
+                .expect("one atom is small");
         }
         if let Some(index) = self.numbers[id][reading.slot()].checked_sub(1) {
             return self.expressions[index as usize].clone();
         }
         let computed = self.nested(|symbols| symbols.compute(id, reading));
-        let number = match computed.filter(|number| number.is_modest() && number.vars().all(|var| is_worth_keeping(self.atoms[var].summary))) {
+        let number = match computed.filter(|number| {
+            number.is_modest() && number.vars().all(|var| is_worth_keeping(self.atoms[var].summary))
+        }) {
             Some(number) => number,
             None => self.unmodelled(id, reading),
         };
@@ -211,9 +221,15 @@ impl<'f> Symbols<'f> {
     fn own_traits(&self, id: ValueId) -> Traits {
         let value = &self.function.values[id];
         let data = if self.own_depth(id) > 0 { Traits::DATA } else { Traits::empty() };
-        let is_merge = matches!(value.op, Op::Phi(_)) && self.function.headed_by(self.place(id)).is_none();
+        let is_merge =
+            matches!(value.op, Op::Phi(_)) && self.function.headed_by(self.place(id)).is_none();
         match value.op {
-            Op::Input(_) | Op::Load(_) | Op::Other | Op::Compare(_) | Op::AcrossLanes(..) | Op::Shuffle => data,
+            Op::Input(_)
+            | Op::Load(_)
+            | Op::Other
+            | Op::Compare(_)
+            | Op::AcrossLanes(..)
+            | Op::Shuffle => data,
             _ if is_merge || matches!(value.ty, Type::Pointer(_)) => Traits::DERIVED | data,
             _ => Traits::DERIVED,
         }
@@ -261,7 +277,13 @@ impl<'f> Symbols<'f> {
     }
 
     /// Turns the exact value of `id` in one order into the reading that is wanted.
-    fn read_as(&mut self, number: Linear, id: ValueId, order: Order, wanted: Reading) -> Option<Linear> {
+    fn read_as(
+        &mut self,
+        number: Linear,
+        id: ValueId,
+        order: Order,
+        wanted: Reading,
+    ) -> Option<Linear> {
         if wanted == Reading::Exact(other(order)) {
             return self.atoms.reinterpret(number, self.width(id), order);
         }
@@ -276,9 +298,14 @@ fn likely_orders(function: &Function) -> IndexVec<ValueId, Option<Order>> {
     let mut indices = Vec::new();
     for value in &function.values {
         let order = match value.op {
-            Op::Arithmetic(Div(order) | Rem(order) | ShiftRight(order) | Min(order) | Max(order), _)
+            Op::Arithmetic(
+                Div(order) | Rem(order) | ShiftRight(order) | Min(order) | Max(order),
+                _,
+            )
             | Op::Compare(Predicate::Less(order) | Predicate::AtMost(order)) => order,
-            Op::Arithmetic(_, Flags::NO_SIGNED_WRAP) | Op::SignExtend | Op::ZeroExtend { non_negative: true } => Order::Signed,
+            Op::Arithmetic(_, Flags::NO_SIGNED_WRAP)
+            | Op::SignExtend
+            | Op::ZeroExtend { non_negative: true } => Order::Signed,
             Op::ZeroExtend { .. } => Order::Unsigned,
             Op::Offset { .. } => {
                 indices.extend_from_slice(&value.operands[1..]);

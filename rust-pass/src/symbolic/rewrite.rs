@@ -1,7 +1,7 @@
 //! Rebuilds expressions with some atoms replaced, at any depth.
 
 use super::atoms::{Atoms, Kind, Summary, Traits};
-use crate::math::{Formula, Linear, Var, Term};
+use crate::math::{Formula, Linear, Term, Var};
 
 pub trait Rewriter {
     /// Whether anything in an atom with this summary can change.
@@ -63,7 +63,12 @@ impl Atoms {
         self.rewrite(expression, &mut Substitution::new(self, var, value))
     }
 
-    pub fn substitute_in(&mut self, formula: &Formula, var: Var, value: &Linear) -> Option<Formula> {
+    pub fn substitute_in(
+        &mut self,
+        formula: &Formula,
+        var: Var,
+        value: &Linear,
+    ) -> Option<Formula> {
         self.rewrite_formula(formula, &mut Substitution::new(self, var, value))
     }
 
@@ -78,7 +83,11 @@ impl Atoms {
         result.is_modest().then_some(result)
     }
 
-    pub fn rewrite_formula(&mut self, formula: &Formula, rewriter: &mut dyn Rewriter) -> Option<Formula> {
+    pub fn rewrite_formula(
+        &mut self,
+        formula: &Formula,
+        rewriter: &mut dyn Rewriter,
+    ) -> Option<Formula> {
         if !rewriter.concerns(self.formula_summary(formula)) {
             return Some(formula.clone());
         }

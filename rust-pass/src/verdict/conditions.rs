@@ -9,7 +9,7 @@ use super::Condition;
 use super::conflict::Search;
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Linear, Var, Term};
+use crate::math::{Formula, Linear, Term, Var};
 use crate::pair::meeting::View;
 use crate::symbolic::atoms::{Atoms, Traits};
 
@@ -35,7 +35,9 @@ impl Row {
     fn impose(&self, lowering: &mut Lowering) -> Option<()> {
         let gap = lowering.difference(&self.columns[0], &self.columns[1])?;
         let room = lowering.expression(Side::Src, &self.room)?;
-        lowering.problem.require(Formula::all([&room - &gap, &room + &gap].map(Formula::non_negative)));
+        lowering
+            .problem
+            .require(Formula::all([&room - &gap, &room + &gap].map(Formula::non_negative)));
         Some(())
     }
 }
@@ -49,14 +51,28 @@ impl Assumptions {
 
 impl Search<'_, '_, '_> {
     /// Adds the assumption that each row fits its stride, for the strides where it can hold.
-    pub(super) fn assume_rows(&mut self, assumptions: &mut Assumptions, budget: &mut Budget) -> Vec<Condition> {
-        let Some(size) = self.footprints.iter().map(|footprint| footprint.size.as_constant()).collect::<Option<Vec<_>>>() else {
+    pub(super) fn assume_rows(
+        &mut self,
+        assumptions: &mut Assumptions,
+        budget: &mut Budget,
+    ) -> Vec<Condition> {
+        let Some(size) = self
+            .footprints
+            .iter()
+            .map(|footprint| footprint.size.as_constant())
+            .collect::<Option<Vec<_>>>()
+        else {
             return self.assume_rows_of_size(&self.footprints[0].size, assumptions, budget);
         };
         self.assume_rows_of_size(&size[0].max(size[1]).into(), assumptions, budget)
     }
 
-    fn assume_rows_of_size(&mut self, size: &Linear, assumptions: &mut Assumptions, budget: &mut Budget) -> Vec<Condition> {
+    fn assume_rows_of_size(
+        &mut self,
+        size: &Linear,
+        assumptions: &mut Assumptions,
+        budget: &mut Budget,
+    ) -> Vec<Condition> {
         let shared = self.shared();
         let addresses = self.footprints.each_ref().map(|footprint| {
             let mut address = footprint.address.clone();
@@ -71,11 +87,16 @@ impl Search<'_, '_, '_> {
             let Some(columns) = columns(atoms, &addresses, &stride, shared) else { continue };
             let row = Row { columns, room: &stride - size };
             let is_point = row.columns.iter().all(Linear::is_zero);
-            let is_long = stride.as_constant().zip(size.as_constant()).is_none_or(|(stride, size)| stride >= SHORTEST_ROW * size);
+            let is_long = stride
+                .as_constant()
+                .zip(size.as_constant())
+                .is_none_or(|(stride, size)| stride >= SHORTEST_ROW * size);
             if is_point && size.as_constant().is_some_and(|size| stride.content() >= size) {
                 assumptions.facts.push(Formula::zero(stride.clone()).negated());
                 conditions.push(Condition::StrideNotZero(self.accesses[0], stride));
-            } else if is_long && budget.lend(5000, |budget| self.is_worth_assuming(&row, budget)) == Some(true) {
+            } else if is_long
+                && budget.lend(5000, |budget| self.is_worth_assuming(&row, budget)) == Some(true)
+            {
                 assumptions.rows.push(row);
                 conditions.push(Condition::RowFits(self.accesses[0], stride));
             }
@@ -117,9 +138,17 @@ impl Search<'_, '_, '_> {
             let block = function.block_of(self.accesses[side]);
             let domains = self.judge.analysis.domains();
             let domain = domains.of(block);
-            for id in function.outwards(self.footprints[side].owner).take_while(|&id| function.loops[id].depth > shared) {
-                let (counter, iterations) = (domains.symbols.counter(id), domains.symbols.iterations(id));
-                let moves = |column: &Linear| domains.symbols.atoms.summary(column).mask & domains.symbols.atoms[counter].summary.mask != 0;
+            for id in function
+                .outwards(self.footprints[side].owner)
+                .take_while(|&id| function.loops[id].depth > shared)
+            {
+                let (counter, iterations) =
+                    (domains.symbols.counter(id), domains.symbols.iterations(id));
+                let moves = |column: &Linear| {
+                    domains.symbols.atoms.summary(column).mask
+                        & domains.symbols.atoms[counter].summary.mask
+                        != 0
+                };
                 if !ends.iter().any(|end| moves(&end[side])) {
                     continue;
                 }
@@ -135,7 +164,11 @@ impl Search<'_, '_, '_> {
         let domains = &*self.judge.analysis.domains();
         let mut meeting = pair.instances(domains, shared, View::WithoutWraps).ok()?;
         let lowering = &mut meeting.lowering;
-        let fits = |lowering: &mut Lowering| ends.iter().try_for_each(|columns| Row { columns: columns.clone(), room: row.room.clone() }.impose(lowering));
+        let fits = |lowering: &mut Lowering| {
+            ends.iter().try_for_each(|columns| {
+                Row { columns: columns.clone(), room: row.room.clone() }.impose(lowering)
+            })
+        };
         let gap = lowering.difference(&row.columns[0], &row.columns[1])?;
         let room = lowering.expression(Side::Src, &row.room)?;
         // A row that always fits needs no condition.
@@ -145,13 +178,25 @@ impl Search<'_, '_, '_> {
         }
         works.iter().try_for_each(|(side, works)| lowering.require(*side, works))?;
         fits(lowering)?;
-        Some(lowering.problem.solve_with(Formula::zero(meeting.distances[0].clone()).negated(), budget).ok()?.is_some())
+        Some(
+            lowering
+                .problem
+                .solve_with(Formula::zero(meeting.distances[0].clone()).negated(), budget)
+                .ok()?
+                .is_some(),
+        )
     }
 }
 
 /// What is left of two addresses without their common start and their multiples of a stride.
-fn columns(atoms: &mut Atoms, addresses: &[Linear; 2], stride: &Linear, shared: u32) -> Option<[Linear; 2]> {
-    let start = addresses[1].only(|var, _| atoms[var].summary.depth <= shared) + addresses[1].constant;
+fn columns(
+    atoms: &mut Atoms,
+    addresses: &[Linear; 2],
+    stride: &Linear,
+    shared: u32,
+) -> Option<[Linear; 2]> {
+    let start =
+        addresses[1].only(|var, _| atoms[var].summary.depth <= shared) + addresses[1].constant;
     let [src, dst] = addresses.each_ref().map(|address| below(atoms, &(address - &start), stride));
     let columns = [src?, dst?];
     columns.iter().all(|column| !atoms.summary(column).has(Traits::POINTER)).then_some(columns)
@@ -159,14 +204,21 @@ fn columns(atoms: &mut Atoms, addresses: &[Linear; 2], stride: &Linear, shared: 
 
 /// The remainder of a polynomial division, with a constant as near zero as it can be.
 fn below(atoms: &mut Atoms, offset: &Linear, stride: &Linear) -> Option<Linear> {
-    let Some(&Term(leading, unit)) = stride.terms().iter().max_by_key(|term| atoms.factors(term.0).len()) else {
+    let Some(&Term(leading, unit)) =
+        stride.terms().iter().max_by_key(|term| atoms.factors(term.0).len())
+    else {
         let (stride, half) = (stride.constant, stride.constant / 2);
-        return Some(offset.only(|_, factor| factor % stride != 0) + ((offset.constant + half).rem_euclid(stride) - half));
+        return Some(
+            offset.only(|_, factor| factor % stride != 0)
+                + ((offset.constant + half).rem_euclid(stride) - half),
+        );
     };
     let mut rows = Linear::default();
     for &Term(var, factor) in offset.terms().iter().filter(|term| term.1 % unit == 0) {
         let mut rest = atoms.factors(var);
-        let divides = atoms.factors(leading).iter().all(|needed| rest.iter().position(|own| own == needed).map(|at| rest.remove(at)).is_some());
+        let divides = atoms.factors(leading).iter().all(|needed| {
+            rest.iter().position(|own| own == needed).map(|at| rest.remove(at)).is_some()
+        });
         if divides {
             rows.add_scaled(&atoms.monomial(rest)?, factor / unit)?;
         }

@@ -54,14 +54,27 @@ pub struct Instance {
 
 impl Instance {
     pub(super) fn iteration_of(&mut self, id: LoopId) -> &mut i128 {
-        &mut self.iterations.iter_mut().find(|entry| entry.0 == id).expect("a conflict names its loop's iteration").1
+        &mut self
+            .iterations
+            .iter_mut()
+            .find(|entry| entry.0 == id)
+            .expect("a conflict names its loop's iteration")
+            .1
     }
 }
 
 impl Conflict {
     /// The least is the one to show: in the source's terms, the shortest, and a flow if there is one.
     pub fn rank(&self) -> impl Ord + use<> {
-        (self.widened_by, self.needs_data, self.distance, self.in_vector_code, self.later.writes, !self.earlier.writes, self.rerolled_by)
+        (
+            self.widened_by,
+            self.needs_data,
+            self.distance,
+            self.in_vector_code,
+            self.later.writes,
+            !self.earlier.writes,
+            self.rerolled_by,
+        )
     }
 }
 
@@ -82,13 +95,18 @@ impl<'s> Search<'s, '_, '_> {
     }
 
     /// The conditions under which nothing is carried, or else a conflict.
-    pub fn run(&mut self, budget: &mut Budget) -> Result<Result<Vec<Condition>, Box<Conflict>>, Doubt> {
+    pub fn run(
+        &mut self,
+        budget: &mut Budget,
+    ) -> Result<Result<Vec<Condition>, Box<Conflict>>, Doubt> {
         let plain = Assumptions::default();
         let may_wrap = self.may_wrap();
         // Wraps of products are hard to decide, and the next question says more.
         let limit = if may_wrap { OPTIONAL_STEPS } else { u64::MAX };
         let unconditional = budget.lend(limit, |budget| self.conflict(&plain, budget));
-        if let Ok(None) | Err(Doubt::MayOverlap | Doubt::BaseVaries | Doubt::Indirect) = unconditional {
+        if let Ok(None) | Err(Doubt::MayOverlap | Doubt::BaseVaries | Doubt::Indirect) =
+            unconditional
+        {
             return unconditional.map(|_| Ok(Vec::new()));
         }
         let mut best = unconditional;
@@ -98,10 +116,13 @@ impl<'s> Search<'s, '_, '_> {
             match self.conflict(&assumptions, budget) {
                 Ok(None) => {
                     let ordinary = Assumptions { ordinary_inputs: true, ..Assumptions::default() };
-                    return Ok(match budget.lend(OPTIONAL_STEPS, |budget| self.conflict(&ordinary, budget)) {
-                        Ok(Some(conflict)) => Err(conflict),
-                        _ => Ok(vec![Condition::NoWrap(self.accesses[0])]),
-                    });
+                    return Ok(
+                        match budget.lend(OPTIONAL_STEPS, |budget| self.conflict(&ordinary, budget))
+                        {
+                            Ok(Some(conflict)) => Err(conflict),
+                            _ => Ok(vec![Condition::NoWrap(self.accesses[0])]),
+                        },
+                    );
                 }
                 natural => best = natural.or(best),
             }
@@ -124,88 +145,155 @@ impl<'s> Search<'s, '_, '_> {
         let domains = self.judge.analysis.domains();
         let atoms = &domains.symbols.atoms;
         let gap = &pair.src.address - &pair.dst.address;
-        let varies = |address: &Linear| atoms.summary(&address.only(|var, _| atoms[var].summary.depth > shared));
-        let slips = |fact: &Fact| matches!(fact.formula, Formula::Any(_)) && fact.summary.has(Traits::WRAP);
+        let varies = |address: &Linear| {
+            atoms.summary(&address.only(|var, _| atoms[var].summary.depth > shared))
+        };
+        let slips =
+            |fact: &Fact| matches!(fact.formula, Formula::Any(_)) && fact.summary.has(Traits::WRAP);
         (pair.may_wrap() && !pair.src.walks_with(pair.dst, shared, atoms))
             || atoms.summary(&gap).join(varies(&pair.src.address)).has(Traits::WRAP)
             || pair.src.facts.iter().any(|&id| slips(&domains.facts[id]))
     }
 
-    fn conflict(&mut self, assumptions: &Assumptions, budget: &mut Budget) -> Result<Option<Box<Conflict>>, Doubt> {
+    fn conflict(
+        &mut self,
+        assumptions: &Assumptions,
+        budget: &mut Budget,
+    ) -> Result<Option<Box<Conflict>>, Doubt> {
         let (pair, shared) = (self.pair(), self.shared());
         let domains = &*self.judge.analysis.domains();
-        let Some(mut meeting) = pair.meeting(domains, shared, if assumptions.without_wraps { View::WithoutWraps } else { View::Exact })? else { return Ok(None) };
+        let Some(mut meeting) = pair.meeting(
+            domains,
+            shared,
+            if assumptions.without_wraps { View::WithoutWraps } else { View::Exact },
+        )?
+        else {
+            return Ok(None);
+        };
         let atoms = &domains.symbols.atoms;
         assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
-        let is_input = |atom: Var| matches!(atoms[atom].kind, Kind::Value { .. }) && !atoms[atom].summary.has(Traits::POINTER);
+        let is_input = |atom: Var| {
+            matches!(atoms[atom].kind, Kind::Value { .. })
+                && !atoms[atom].summary.has(Traits::POINTER)
+        };
         let Meeting { lowering, distances, doubt } = &mut meeting;
         let (problem, variables) = (&mut lowering.problem, &lowering.variables);
         let small = |floor| {
             let inputs = variables.iter().filter(|entry| is_input(entry.0));
-            Formula::all(inputs.map(|entry| Formula::within(&entry.2.into(), Interval::new(floor, ORDINARY))))
+            Formula::all(
+                inputs
+                    .map(|entry| Formula::within(&entry.2.into(), Interval::new(floor, ORDINARY))),
+            )
         };
         if assumptions.ordinary_inputs {
             problem.require(small(-ORDINARY));
-            for entry in variables.iter().filter(|entry| matches!(atoms[entry.0].kind, Kind::Counter(_))) {
-                problem.require(Formula::at_most(&entry.2.into(), &(ORDINARY * ORDINARY / 4).into()));
+            for entry in
+                variables.iter().filter(|entry| matches!(atoms[entry.0].kind, Kind::Counter(_)))
+            {
+                problem
+                    .require(Formula::at_most(&entry.2.into(), &(ORDINARY * ORDINARY / 4).into()));
             }
         }
 
         let mut best: Option<(i128, bool, Side, Point)> = None;
         let mut undecided = None;
-        for (first, distance) in [(Side::Src, distances[0].clone()), (Side::Dst, -distances[0].clone())] {
+        for (first, distance) in
+            [(Side::Src, distances[0].clone()), (Side::Dst, -distances[0].clone())]
+        {
             match shortest(problem, &distance, small(0), doubt.is_none(), budget) {
-                Ok(Some((least, varies, point))) if best.as_ref().is_none_or(|best| least < best.0) => best = Some((least, varies, first, point)),
+                Ok(Some((least, varies, point)))
+                    if best.as_ref().is_none_or(|best| least < best.0) =>
+                {
+                    best = Some((least, varies, first, point))
+                }
                 Ok(_) => {}
                 Err(why) => undecided = Some(Doubt::Solver(why)),
             }
         }
-        let Some((distance, varies, first, point)) = best else { return undecided.map_or(Ok(None), Err) };
+        let Some((distance, varies, first, point)) = best else {
+            return undecided.map_or(Ok(None), Err);
+        };
         if let Some(doubt) = *doubt {
             return Err(doubt);
         }
 
         let function = domains.symbols.function;
         let value = |atom: Var, side: Side| {
-            let entry = variables.iter().find(|entry| entry.0 == atom && (entry.1 == side || atoms[atom].summary.depth <= shared));
+            let entry = variables.iter().find(|entry| {
+                entry.0 == atom && (entry.1 == side || atoms[atom].summary.depth <= shared)
+            });
             entry.map(|entry| point[entry.2.index()])
         };
         let mut instances = [Side::Src, Side::Dst].map(|side| {
-            let (access, footprint) = (self.accesses[side as usize], &self.footprints[side as usize]);
+            let (access, footprint) =
+                (self.accesses[side as usize], &self.footprints[side as usize]);
             let counters = variables.iter().filter_map(|entry| match atoms[entry.0].kind {
-                Kind::Counter(id) if entry.1 == side || atoms[entry.0].summary.depth <= shared => Some((id, point[entry.2.index()])),
+                Kind::Counter(id) if entry.1 == side || atoms[entry.0].summary.depth <= shared => {
+                    Some((id, point[entry.2.index()]))
+                }
                 _ => None,
             });
             let iterations = itertools::sorted(counters).collect();
-            Instance { access, writes: function.accesses[access].writes, address: Some(footprint.address.clone()), location: None, iterations }
+            Instance {
+                access,
+                writes: function.accesses[access].writes,
+                address: Some(footprint.address.clone()),
+                location: None,
+                iterations,
+            }
         });
-        let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address)).mask;
-        let inputs = variables.iter().filter(|entry| is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses != 0);
-        let inputs = inputs.filter_map(|entry| Some((entry.0, value(entry.0, Side::Src)?))).collect();
+        let in_addresses =
+            atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address)).mask;
+        let inputs = variables
+            .iter()
+            .filter(|entry| is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses != 0);
+        let inputs =
+            inputs.filter_map(|entry| Some((entry.0, value(entry.0, Side::Src)?))).collect();
         drop(meeting);
         for instance in &mut instances {
-            instance.location = self.judge.source.effect_location(function.accesses[instance.access].effect);
+            instance.location =
+                self.judge.source.effect_location(function.accesses[instance.access].effect);
         }
         if first == Side::Dst {
             instances.reverse();
         }
         let [earlier, later] = instances;
-        let in_vector_code = self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
+        let in_vector_code =
+            self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
         let needs_data = pair.precision(shared) != Precision::Exact;
-        Ok(Some(Box::new(Conflict { earlier, later, distance, varies, inputs, needs_data, in_vector_code, rerolled_by: 1, widened_by: 1 })))
+        Ok(Some(Box::new(Conflict {
+            earlier,
+            later,
+            distance,
+            varies,
+            inputs,
+            needs_data,
+            in_vector_code,
+            rerolled_by: 1,
+            widened_by: 1,
+        })))
     }
 }
 
 /// The least positive value of `distance`, whether it has others, and a point, with `nice` inputs if possible.
-fn shortest(problem: &mut Problem, distance: &Linear, nice: Formula, is_wanted: bool, budget: &mut Budget) -> Result<Option<(i128, bool, Point)>, GaveUp> {
+fn shortest(
+    problem: &mut Problem,
+    distance: &Linear,
+    nice: Formula,
+    is_wanted: bool,
+    budget: &mut Budget,
+) -> Result<Option<(i128, bool, Point)>, GaveUp> {
     let within = |lo, hi| Formula::within(distance, Interval::new(lo, hi));
-    let Some(mut point) = problem.solve_with(Formula::positive(distance.clone()), budget)? else { return Ok(None) };
+    let Some(mut point) = problem.solve_with(Formula::positive(distance.clone()), budget)? else {
+        return Ok(None);
+    };
     let value = |point: &Point| distance.value_at(point).ok_or(GaveUp::Overflow);
     let (mut impossible, mut least) = (0, value(&point)?);
     if !is_wanted {
         return Ok(Some((least, true, point)));
     }
-    let mut optional = |formula| budget.lend(OPTIONAL_STEPS, |budget| problem.solve_with(formula, budget));
+    let mut optional =
+        |formula| budget.lend(OPTIONAL_STEPS, |budget| problem.solve_with(formula, budget));
     // Most distances are the only one, so first ask whether any is shorter.
     let mut probe = least - 1;
     while probe > impossible {
@@ -216,7 +304,9 @@ fn shortest(problem: &mut Problem, distance: &Linear, nice: Formula, is_wanted: 
         probe = (impossible + least) / 2;
     }
     let varies = optional(Formula::positive(distance.clone() - least)) != Ok(None);
-    if !nice.holds_at(&point) && let Ok(Some(nicer)) = optional(Formula::all([within(least, least), nice])) {
+    if !nice.holds_at(&point)
+        && let Ok(Some(nicer)) = optional(Formula::all([within(least, least), nice]))
+    {
         point = nicer;
     }
     Ok(Some((least, varies, point)))

@@ -23,7 +23,9 @@ pub struct Copies {
 impl Copies {
     /// An access's group, and its place there.
     fn find(&self, access: AccessId) -> Option<(&[AccessId], usize)> {
-        self.groups.iter().find_map(|group| Some((&group[..], group.iter().position(|&member| member == access)?)))
+        self.groups.iter().find_map(|group| {
+            Some((&group[..], group.iter().position(|&member| member == access)?))
+        })
     }
 }
 
@@ -33,7 +35,11 @@ impl Judge<'_, '_> {
         let mut copies = Copies { id, width: 1, is_vector: false, groups: Vec::new() };
         let shape = self.analysis.symbols().flow.loops[id].clone();
         // LLVM widens only innermost loops, and that multiplies the step of every counter.
-        let step = self.phis[id].clone().into_iter().filter_map(|phi| self.step(phi, id)).fold(0, crate::math::gcd);
+        let step = self.phis[id]
+            .clone()
+            .into_iter()
+            .filter_map(|phi| self.step(phi, id))
+            .fold(0, crate::math::gcd);
         if !shape.children.is_empty() || step < 2 {
             return copies;
         }
@@ -41,20 +47,28 @@ impl Judge<'_, '_> {
         for effect in shape.blocks.iter().flat_map(|&block| function.effects_in(block)) {
             let Some(location) = self.source.effect_location(effect) else { continue };
             for access in function.effects[effect].accesses() {
-                let index = *known.entry((location.clone(), function.accesses[access].writes)).or_insert(copies.groups.len());
+                let index = *known
+                    .entry((location.clone(), function.accesses[access].writes))
+                    .or_insert(copies.groups.len());
                 copies.groups.resize_with(copies.groups.len().max(index + 1), Vec::new);
                 copies.groups[index].push(access);
             }
         }
-        let mut values = function.values.iter().filter(|value| value.block.is_some_and(|block| function.blocks[block].owner == Some(id)));
-        copies.is_vector = function.loops[id].vectorised && values.any(|value| value.ty == Type::Vector);
+        let mut values = function.values.iter().filter(|value| {
+            value.block.is_some_and(|block| function.blocks[block].owner == Some(id))
+        });
+        copies.is_vector =
+            function.loops[id].vectorised && values.any(|value| value.ty == Type::Vector);
         if copies.is_vector {
             copies.width = step;
             return copies;
         }
         for group in &copies.groups {
             let count = group.len() as i128;
-            if count > copies.width && step % count == 0 && self.advances_evenly(group, id) != Some(false) {
+            if count > copies.width
+                && step % count == 0
+                && self.advances_evenly(group, id) != Some(false)
+            {
                 copies.width = count;
             }
         }
@@ -65,7 +79,8 @@ impl Judge<'_, '_> {
     pub(crate) fn step(&mut self, phi: crate::model::ValueId, id: LoopId) -> Option<i128> {
         let header = self.analysis.function.loops[id].header;
         let symbols = self.analysis.symbols();
-        let (number, counter) = (symbols.number(phi, Reading::Modular, header)?, symbols.counter(id));
+        let (number, counter) =
+            (symbols.number(phi, Reading::Modular, header)?, symbols.counter(id));
         symbols.atoms.as_line(&number, counter)?.1.as_constant()
     }
 
@@ -94,7 +109,10 @@ impl Judge<'_, '_> {
         }
         let stride = stride.divided(copies.width);
         if copies.is_vector {
-            let (lanes, size) = (i128::from(first.lanes), self.analysis.footprint(group[0]).ok()?.size.as_constant()?);
+            let (lanes, size) = (
+                i128::from(first.lanes),
+                self.analysis.footprint(group[0]).ok()?.size.as_constant()?,
+            );
             if lanes > 1 && stride.as_constant()?.abs() * lanes != size {
                 return None;
             }
@@ -107,11 +125,17 @@ impl Judge<'_, '_> {
     }
 
     /// Restates a conflict in iterations of the source loop, where both accesses move as one.
-    pub(super) fn in_source_iterations(&mut self, mut conflict: Conflict, copies: &Copies) -> Conflict {
+    pub(super) fn in_source_iterations(
+        &mut self,
+        mut conflict: Conflict,
+        copies: &Copies,
+    ) -> Conflict {
         conflict.widened_by = copies.width;
         // A touch that lags has an address of its own, which its group does not tell.
         let lags = [&conflict.earlier, &conflict.later].iter().any(|instance| {
-            self.analysis.footprint(instance.access).is_ok_and(|own| Some(&own.address) != instance.address.as_ref())
+            self.analysis
+                .footprint(instance.access)
+                .is_ok_and(|own| Some(&own.address) != instance.address.as_ref())
         });
         let rerolled = (|| {
             (!lags).then_some(())?;
@@ -121,21 +145,37 @@ impl Judge<'_, '_> {
             let (gap, stride) = ((&earlier - &later).as_constant()?, earlier.factor(counter));
             let distance = match stride {
                 0 if gap == 0 && self.line(conflict.earlier.access, copies.id)?.1.is_zero() => 1,
-                _ => gap.checked_div(stride).filter(|&distance| distance > 0 && gap % stride == 0)?,
+                _ => {
+                    gap.checked_div(stride).filter(|&distance| distance > 0 && gap % stride == 0)?
+                }
             };
             Some((earlier, later, distance, stride == 0))
         })();
         let instances = [&mut conflict.earlier, &mut conflict.later];
         if let Some((earlier, later, distance, varies)) = rerolled {
-            for (instance, (address, iteration)) in instances.into_iter().zip([(earlier, 0), (later, distance)]) {
+            for (instance, (address, iteration)) in
+                instances.into_iter().zip([(earlier, 0), (later, distance)])
+            {
                 instance.address = Some(address);
                 *instance.iteration_of(copies.id) = iteration;
             }
-            return Conflict { distance, varies, rerolled_by: copies.width, widened_by: 1, ..conflict };
+            return Conflict {
+                distance,
+                varies,
+                rerolled_by: copies.width,
+                widened_by: 1,
+                ..conflict
+            };
         }
         // Otherwise a copy's place in a whole group still tells which iteration it runs.
-        let lanes = instances.each_ref().map(|instance| copies.find(instance.access).filter(|found| found.0.len() as i128 == copies.width));
-        let ([Some((_, first)), Some((_, second))], false, 2..) = (lanes, copies.is_vector || lags, copies.width) else { return conflict };
+        let lanes = instances.each_ref().map(|instance| {
+            copies.find(instance.access).filter(|found| found.0.len() as i128 == copies.width)
+        });
+        let ([Some((_, first)), Some((_, second))], false, 2..) =
+            (lanes, copies.is_vector || lags, copies.width)
+        else {
+            return conflict;
+        };
         let [earlier, later] = instances;
         let [from, to] = [(earlier, first), (later, second)].map(|(instance, lane)| {
             instance.address = None;
@@ -153,7 +193,11 @@ impl Judge<'_, '_> {
         let is_reducing = |access| inquiry.reducing.iter().any(|entry| entry.0 == access);
         let counters = self.analysis.counters(Some(inquiry.id));
         let depth = inquiry.shared + 1;
-        for group in copies.groups.iter().filter(|group| function.accesses[group[0]].writes && !is_reducing(group[0])) {
+        for group in copies
+            .groups
+            .iter()
+            .filter(|group| function.accesses[group[0]].writes && !is_reducing(group[0]))
+        {
             let roots = self.analysis.aliases.target(group[0]).roots;
             if inquiry.conditions.iter().any(|condition| matches!(condition, super::Condition::Private(slot) if self.analysis.aliases.roots(roots) == [*slot])) {
                 continue;
@@ -161,7 +205,9 @@ impl Judge<'_, '_> {
             if !copies.is_vector && group.len() as i128 % copies.width != 0 {
                 return Some(Reason::Merged(group[0]));
             }
-            let lane = |group: &[AccessId], place: usize| place as i128 * copies.width / group.len() as i128;
+            let lane = |group: &[AccessId], place: usize| {
+                place as i128 * copies.width / group.len() as i128
+            };
             for (place, &store) in group.iter().enumerate() {
                 for others in &copies.groups {
                     for (other_place, &other) in others.iter().enumerate() {
@@ -169,14 +215,30 @@ impl Judge<'_, '_> {
                         if inquiry.budget.spend(1).is_err() {
                             return Some(Reason::Budget);
                         }
-                        if is_same_lane || !matches!(self.analysis.screen(store, other, depth), Screening::Compare { .. }) {
+                        if is_same_lane
+                            || !matches!(
+                                self.analysis.screen(store, other, depth),
+                                Screening::Compare { .. }
+                            )
+                        {
                             continue;
                         }
-                        let (Ok(src), Ok(dst)) = (self.analysis.footprint(store), self.analysis.footprint(other)) else { continue };
+                        let (Ok(src), Ok(dst)) =
+                            (self.analysis.footprint(store), self.analysis.footprint(other))
+                        else {
+                            continue;
+                        };
                         let pair = Pair { src: &src, dst: &dst, counters: &counters };
-                        if let Ok(Some(mut meeting)) = pair.meeting(self.analysis.domains(), depth, View::WithoutWraps)
+                        if let Ok(Some(mut meeting)) =
+                            pair.meeting(self.analysis.domains(), depth, View::WithoutWraps)
                             && let Ok(Some(_)) = meeting.lowering.problem.solve(&mut inquiry.budget)
-                            && inquiry.conditions.iter().all(|condition| !matches!(condition, super::Condition::RowFits(..) | super::Condition::StrideNotZero(..)))
+                            && inquiry.conditions.iter().all(|condition| {
+                                !matches!(
+                                    condition,
+                                    super::Condition::RowFits(..)
+                                        | super::Condition::StrideNotZero(..)
+                                )
+                            })
                             && !function.accesses[other].partial
                         {
                             return Some(Reason::Merged(store));

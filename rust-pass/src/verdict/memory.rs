@@ -9,8 +9,8 @@ use super::conflict::Search;
 use super::{Condition, Conflict, Inquiry, Judge, Reason, Touch};
 use crate::budget::GaveUp;
 use crate::model::{AccessId, EffectKind, ValueId};
-use crate::pair::{Likeness, Screening};
 use crate::pair::answer::Doubt;
+use crate::pair::{Likeness, Screening};
 
 /// We look at this many conflicts for the one with the shortest distance.
 const MOST_CONFLICTS: usize = 24;
@@ -27,7 +27,10 @@ struct Progress {
 
 impl Judge<'_, '_> {
     pub(super) fn check_memory(&mut self, inquiry: &mut Inquiry) -> Option<Conflict> {
-        let mut progress = Progress { reducing: inquiry.reducing.iter().copied().collect(), ..Progress::default() };
+        let mut progress = Progress {
+            reducing: inquiry.reducing.iter().copied().collect(),
+            ..Progress::default()
+        };
         if self.check_pairs(inquiry, &mut progress).is_err() {
             inquiry.unknown.get_or_insert(Reason::Budget);
         }
@@ -35,22 +38,40 @@ impl Judge<'_, '_> {
             return None;
         }
         let copies = self.copies(inquiry.id);
-        let conflicts = progress.conflicts.into_iter().map(|conflict| self.in_source_iterations(conflict, &copies));
+        let conflicts = progress
+            .conflicts
+            .into_iter()
+            .map(|conflict| self.in_source_iterations(conflict, &copies));
         conflicts.min_by_key(Conflict::rank)
     }
 
     /// Pairs on one object come first: only they can prove a dependence.
-    fn check_pairs(&mut self, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), GaveUp> {
+    fn check_pairs(
+        &mut self,
+        inquiry: &mut Inquiry,
+        progress: &mut Progress,
+    ) -> Result<(), GaveUp> {
         let function = self.analysis.function;
-        let mut by_roots: Vec<_> = inquiry.touches.iter().map(|&touch| (self.analysis.aliases.target(touch.access).roots, touch)).collect();
+        let mut by_roots: Vec<_> = inquiry
+            .touches
+            .iter()
+            .map(|&touch| (self.analysis.aliases.target(touch.access).roots, touch))
+            .collect();
         by_roots.sort_by_key(|entry| entry.0);
         let mut groups: Vec<Vec<Touch>> = Vec::new();
         for group in by_roots.chunk_by(|a, b| a.0 == b.0) {
             let mut touches = group.iter().map(|entry| entry.1).collect_vec();
             match self.analysis.aliases.roots(group[0].0).to_vec()[..] {
-                [slot] if self.lives_for_one_iteration(&touches) => inquiry.require(Condition::Private(slot)),
+                [slot] if self.lives_for_one_iteration(&touches) => {
+                    inquiry.require(Condition::Private(slot))
+                }
                 _ => {
-                    touches.sort_by_key(|touch| (!function.accesses[touch.access].writes, function.accesses[touch.access].lanes));
+                    touches.sort_by_key(|touch| {
+                        (
+                            !function.accesses[touch.access].writes,
+                            function.accesses[touch.access].lanes,
+                        )
+                    });
                     groups.push(touches);
                 }
             }
@@ -59,7 +80,10 @@ impl Judge<'_, '_> {
         for group in &groups {
             for (index, &store) in group.iter().take_while(writes).enumerate() {
                 // Scalar code reads more like the source, so its conflicts should be found first.
-                for &other in group[index..].iter().sorted_by_key(|other| function.accesses[other.access].lanes) {
+                for &other in group[index..]
+                    .iter()
+                    .sorted_by_key(|other| function.accesses[other.access].lanes)
+                {
                     self.check_pair(store, other, inquiry, progress)?;
                     if progress.conflicts.len() == MOST_CONFLICTS {
                         return Ok(());
@@ -69,11 +93,14 @@ impl Judge<'_, '_> {
         }
         for (index, group) in groups.iter().enumerate() {
             for &store in group.iter().take_while(writes) {
-                for (other_index, others) in groups.iter().enumerate().filter(|other| other.0 != index) {
+                for (other_index, others) in
+                    groups.iter().enumerate().filter(|other| other.0 != index)
+                {
                     if inquiry.unknown.is_some() || !progress.conflicts.is_empty() {
                         return Ok(());
                     }
-                    for other in others.iter().filter(|other| other_index > index || !writes(other)) {
+                    for other in others.iter().filter(|other| other_index > index || !writes(other))
+                    {
                         self.check_pair(store, *other, inquiry, progress)?;
                     }
                 }
@@ -87,13 +114,28 @@ impl Judge<'_, '_> {
         let function = self.analysis.function;
         let first = &function.effects[function.accesses[touches[0].access].effect];
         let flow = &self.analysis.symbols().flow;
-        let is_marker = |touch: &Touch| function.effects[function.accesses[touch.access].effect].kind == EffectKind::Lifetime;
-        is_marker(&touches[0]) && touches.iter().all(|touch| is_marker(touch) || flow.dominates(first.block, function.block_of(touch.access)))
+        let is_marker = |touch: &Touch| {
+            function.effects[function.accesses[touch.access].effect].kind == EffectKind::Lifetime
+        };
+        is_marker(&touches[0])
+            && touches.iter().all(|touch| {
+                is_marker(touch) || flow.dominates(first.block, function.block_of(touch.access))
+            })
     }
 
-    fn check_pair(&mut self, a: Touch, b: Touch, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), GaveUp> {
+    fn check_pair(
+        &mut self,
+        a: Touch,
+        b: Touch,
+        inquiry: &mut Inquiry,
+        progress: &mut Progress,
+    ) -> Result<(), GaveUp> {
         inquiry.budget.spend(1)?;
-        if progress.reducing.get(&a.access).is_some_and(|group| progress.reducing.get(&b.access) == Some(group)) {
+        if progress
+            .reducing
+            .get(&a.access)
+            .is_some_and(|group| progress.reducing.get(&b.access) == Some(group))
+        {
             return Ok(());
         }
         let outcome = match self.analysis.screen(a.access, b.access, inquiry.shared) {
@@ -103,14 +145,25 @@ impl Judge<'_, '_> {
         };
         match outcome {
             Ok(()) => {}
-            Err(Doubt::MayOverlap) if [a, b].iter().all(|touch| self.has_fixed_base(touch.access, inquiry.shared)) => {
-                let [left, right] = [a, b].map(|touch| self.analysis.aliases.target(touch.access).base);
+            Err(Doubt::MayOverlap)
+                if [a, b].iter().all(|touch| self.has_fixed_base(touch.access, inquiry.shared)) =>
+            {
+                let [left, right] =
+                    [a, b].map(|touch| self.analysis.aliases.target(touch.access).base);
                 if progress.overlapping.insert((left.min(right), left.max(right))) {
                     inquiry.conditions.push(Condition::NoOverlap(a.access, b.access));
                 }
             }
-            Err(Doubt::MayOverlap) => _ = inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, Doubt::BaseVaries)),
-            Err(doubt) => _ = inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, doubt)),
+            Err(Doubt::MayOverlap) => {
+                _ = inquiry.unknown.get_or_insert(Reason::Pair(
+                    a.access,
+                    b.access,
+                    Doubt::BaseVaries,
+                ))
+            }
+            Err(doubt) => {
+                _ = inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, doubt))
+            }
         }
         Ok(())
     }
@@ -119,27 +172,40 @@ impl Judge<'_, '_> {
         self.analysis.address(access).is_some_and(|address| address.pointer_depth <= shared)
     }
 
-    fn compare(&mut self, a: Touch, b: Touch, inquiry: &mut Inquiry, progress: &mut Progress) -> Result<(), Doubt> {
+    fn compare(
+        &mut self,
+        a: Touch,
+        b: Touch,
+        inquiry: &mut Inquiry,
+        progress: &mut Progress,
+    ) -> Result<(), Doubt> {
         if !self.analysis.may_meet(a.access, b.access, inquiry.shared)? {
             return Ok(());
         }
         let mut footprint = |touch: Touch| match touch.lag {
             0 => self.analysis.footprint(touch.access),
             lag => {
-                let footprint = self.analysis.domains().footprint(touch.access, Some((inquiry.id, lag)));
+                let footprint =
+                    self.analysis.domains().footprint(touch.access, Some((inquiry.id, lag)));
                 footprint.map(Rc::new).ok_or(Doubt::Opaque)
             }
         };
         let footprints = [footprint(a)?, footprint(b)?];
         let function = self.analysis.function;
         let is_partial = [a, b].iter().any(|touch| function.accesses[touch.access].partial);
-        let likeness = Some(self.analysis.likeness(a.access, b.access)?).filter(|_| a.lag + b.lag == 0);
+        let likeness =
+            Some(self.analysis.likeness(a.access, b.access)?).filter(|_| a.lag + b.lag == 0);
         if likeness.is_some_and(|likeness| progress.cleared.contains(&likeness)) {
             return Ok(());
         }
         let counters = self.analysis.counters(Some(inquiry.id));
         let share = self.analysis.steps / 4 + 1;
-        let mut search = Search { judge: self, accesses: [a.access, b.access], footprints: &footprints, counters: &counters };
+        let mut search = Search {
+            judge: self,
+            accesses: [a.access, b.access],
+            footprints: &footprints,
+            counters: &counters,
+        };
         match inquiry.budget.lend(share, |budget| search.run(budget))? {
             Ok(conditions) => {
                 progress.cleared.extend(likeness.filter(|_| conditions.is_empty()));

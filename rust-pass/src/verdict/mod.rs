@@ -14,14 +14,19 @@ pub use self::conflict::{Conflict, Instance};
 pub use self::reductions::{Fold, Holder, Reduction};
 use crate::budget::Budget;
 use crate::math::Linear;
-use crate::model::{AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, ValueId};
+use crate::model::{
+    AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, ValueId,
+};
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
 
 #[derive(Debug)]
 pub enum Verdict {
     /// No iteration depends on another, but for the reductions and given the conditions.
-    Parallel { reductions: Vec<Reduction>, conditions: Vec<Condition> },
+    Parallel {
+        reductions: Vec<Reduction>,
+        conditions: Vec<Condition>,
+    },
     Carried(Carry),
     Unknown(Reason),
 }
@@ -111,7 +116,9 @@ impl<'a, 'f> Judge<'a, 'f> {
                     users[operand].push(id);
                 }
             }
-            if let (Op::Phi(_), Some(owner)) = (&value.op, value.block.and_then(|block| function.headed_by(block))) {
+            if let (Op::Phi(_), Some(owner)) =
+                (&value.op, value.block.and_then(|block| function.headed_by(block)))
+            {
                 phis[owner].push(id);
             }
         }
@@ -122,7 +129,9 @@ impl<'a, 'f> Judge<'a, 'f> {
     pub fn verdict(&mut self, id: LoopId, has_scalar_copy: bool) -> Verdict {
         let function = self.analysis.function;
         let shape = self.analysis.symbols().flow.loops[id].clone();
-        if !function.optimised || shape.exits.iter().any(|edge| self.tests_a_stack_slot(edge.0, &shape.blocks)) {
+        if !function.optimised
+            || shape.exits.iter().any(|edge| self.tests_a_stack_slot(edge.0, &shape.blocks))
+        {
             return Verdict::Unknown(Reason::Unoptimised);
         }
         if shape.irreducible {
@@ -149,7 +158,8 @@ impl<'a, 'f> Judge<'a, 'f> {
             _ => function.effects[effect].may_stall(),
         };
         let early_exit = self.analysis.symbols().iterations(id).early_exit;
-        inquiry.unknown = effects().find(is_barrier).map(Reason::Effect).or(early_exit.map(Reason::EarlyExit));
+        inquiry.unknown =
+            effects().find(is_barrier).map(Reason::Effect).or(early_exit.map(Reason::EarlyExit));
 
         let through_register = self.check_registers(&mut inquiry).filter(|_| !has_scalar_copy);
         if has_scalar_copy {
@@ -165,7 +175,9 @@ impl<'a, 'f> Judge<'a, 'f> {
         }
         match inquiry.unknown.or_else(|| self.merged_iterations(&mut inquiry)) {
             Some(reason) => Verdict::Unknown(reason),
-            None => Verdict::Parallel { reductions: inquiry.reductions, conditions: inquiry.conditions },
+            None => {
+                Verdict::Parallel { reductions: inquiry.reductions, conditions: inquiry.conditions }
+            }
         }
     }
 
@@ -177,13 +189,18 @@ impl<'a, 'f> Judge<'a, 'f> {
             matches!(function.values[operand].op, Op::Load(access)
                 if matches!(function.values[function.accesses[access].address].op, Op::Input(Origin::Local)))
         };
-        let has_call = |&block: &BlockId| function.effects_in(block).any(|id| function.effects[id].may_stall());
+        let has_call = |&block: &BlockId| {
+            function.effects_in(block).any(|id| function.effects[id].may_stall())
+        };
         function.blocks[block].owner.is_some_and(|id| self.phis[id].is_empty())
             && function.values[test].operands.iter().any(loads_slot)
             && !blocks.iter().any(has_call)
     }
 
     fn users_in(&self, value: ValueId, id: LoopId) -> impl Iterator<Item = ValueId> + '_ {
-        self.users[value].iter().copied().filter(move |&user| self.analysis.function.is_defined_in(user, id))
+        self.users[value]
+            .iter()
+            .copied()
+            .filter(move |&user| self.analysis.function.is_defined_in(user, id))
     }
 }

@@ -53,15 +53,20 @@ impl Judge<'_, '_> {
     pub(super) fn chain(&self, seeds: &[ValueId], id: LoopId) -> Option<Chain> {
         let values = &self.analysis.function.values;
         let members = seeds.iter().copied().collect();
-        let mut chain = Chain { members, stores: Vec::new(), fold: None, is_ordered: false, operation: None };
+        let mut chain =
+            Chain { members, stores: Vec::new(), fold: None, is_ordered: false, operation: None };
         let mut order = seeds.to_vec();
         let mut visited = 0;
         while let Some(&member) = order.get(visited) {
             visited += 1;
             for user in self.users_in(member, id) {
                 match values[user].op {
-                    Op::Store(access) if values[user].operands[1] != member => chain.stores.push(access),
-                    Op::Store(_) | Op::Other | Op::Load(_) | Op::Input(_) | Op::Offset { .. } => return None,
+                    Op::Store(access) if values[user].operands[1] != member => {
+                        chain.stores.push(access)
+                    }
+                    Op::Store(_) | Op::Other | Op::Load(_) | Op::Input(_) | Op::Offset { .. } => {
+                        return None;
+                    }
                     _ if chain.members.insert(user) => order.push(user),
                     _ => {}
                 }
@@ -75,17 +80,21 @@ impl Judge<'_, '_> {
             let (fold, step) = match value.op {
                 Op::Arithmetic(operator, flags) | Op::AcrossLanes(operator, flags) => {
                     let (fold, operator) = self.fold_of(operator, count, &inside)?;
-                    chain.is_ordered |= matches!(operator, Operator::FloatAdd | Operator::FloatMul) && !flags.contains(Flags::REASSOCIATE);
+                    chain.is_ordered |= matches!(operator, Operator::FloatAdd | Operator::FloatMul)
+                        && !flags.contains(Flags::REASSOCIATE);
                     (fold, Step::Arithmetic(operator))
                 }
                 Op::Select if inside(0) => self.extremum(member)?,
                 Op::Compare(_) => {
-                    let only_selects = self.users_in(member, id).all(|user| matches!(values[user].op, Op::Select) && values[user].operands[0] == member);
+                    let only_selects = self.users_in(member, id).all(|user| {
+                        matches!(values[user].op, Op::Select) && values[user].operands[0] == member
+                    });
                     only_selects.then_some(())?;
                     continue;
                 }
                 Op::Select | Op::Phi(_) => {
-                    resets |= count < value.operands.len() - usize::from(matches!(value.op, Op::Select));
+                    resets |=
+                        count < value.operands.len() - usize::from(matches!(value.op, Op::Select));
                     continue;
                 }
                 Op::ZeroExtend { .. } | Op::SignExtend | Op::Truncate => {
@@ -100,7 +109,10 @@ impl Judge<'_, '_> {
             }
             chain.fold = Some(fold);
         }
-        let survives_conversion = matches!(chain.fold, None | Some(Fold::Sum | Fold::Product | Fold::And | Fold::Or | Fold::Xor));
+        let survives_conversion = matches!(
+            chain.fold,
+            None | Some(Fold::Sum | Fold::Product | Fold::And | Fold::Or | Fold::Xor)
+        );
         if (converts && !survives_conversion) || (resets && chain.fold.is_some()) {
             return None;
         }
@@ -109,7 +121,12 @@ impl Judge<'_, '_> {
     }
 
     /// What an operation folds with, given which of its operands hold the accumulator.
-    fn fold_of(&self, operator: Operator, count: usize, inside: &dyn Fn(usize) -> bool) -> Option<(Fold, Operator)> {
+    fn fold_of(
+        &self,
+        operator: Operator,
+        count: usize,
+        inside: &dyn Fn(usize) -> bool,
+    ) -> Option<(Fold, Operator)> {
         use Operator::*;
         let fold = match operator {
             Sub if inside(0) => return self.fold_of(Add, count, inside),
@@ -145,10 +162,13 @@ impl Judge<'_, '_> {
         };
         match values[test].op {
             Op::Compare(Predicate::Less(order) | Predicate::AtMost(order)) => {
-                let operator = if fold == Fold::Minimum { Operator::Min(order) } else { Operator::Max(order) };
+                let operator =
+                    if fold == Fold::Minimum { Operator::Min(order) } else { Operator::Max(order) };
                 Some((fold, Step::Arithmetic(operator)))
             }
-            Op::Compare(predicate @ Predicate::FloatLess) => Some((fold, Step::Comparison(predicate, fold))),
+            Op::Compare(predicate @ Predicate::FloatLess) => {
+                Some((fold, Step::Comparison(predicate, fold)))
+            }
             _ => None,
         }
     }
@@ -158,7 +178,9 @@ impl Judge<'_, '_> {
         let function = self.analysis.function;
         let mut cells: Vec<Vec<AccessId>> = Vec::new();
         let mut known = FxHashMap::default();
-        for access in inquiry.touches.iter().filter(|touch| touch.lag == 0).map(|touch| touch.access) {
+        for access in
+            inquiry.touches.iter().filter(|touch| touch.lag == 0).map(|touch| touch.access)
+        {
             if let Size::Bytes(size) = function.accesses[access].size
                 && let Some(address) = self.analysis.address(access)
                 && address.summary.depth <= inquiry.shared
@@ -169,15 +191,26 @@ impl Judge<'_, '_> {
             }
         }
         for cell in cells {
-            let (stores, loads): (Vec<AccessId>, Vec<_>) = cell.iter().partition(|&&access| function.accesses[access].writes);
-            let seeds: Option<Vec<_>> = loads.iter().map(|&load| function.accesses[load].instruction).collect();
-            let Some(seeds) = seeds.filter(|seeds| !seeds.is_empty() && !stores.is_empty()) else { continue };
+            let (stores, loads): (Vec<AccessId>, Vec<_>) =
+                cell.iter().partition(|&&access| function.accesses[access].writes);
+            let seeds: Option<Vec<_>> =
+                loads.iter().map(|&load| function.accesses[load].instruction).collect();
+            let Some(seeds) = seeds.filter(|seeds| !seeds.is_empty() && !stores.is_empty()) else {
+                continue;
+            };
             let Some(mut chain) = self.chain(&seeds, inquiry.id) else { continue };
             chain.stores.sort();
-            let stays_in_memory = self.phis[inquiry.id].iter().all(|phi| !chain.members.contains(phi));
-            if let Some(fold) = chain.fold.filter(|_| stays_in_memory && itertools::equal(&chain.stores, itertools::sorted(&stores))) {
+            let stays_in_memory =
+                self.phis[inquiry.id].iter().all(|phi| !chain.members.contains(phi));
+            if let Some(fold) = chain.fold.filter(|_| {
+                stays_in_memory && itertools::equal(&chain.stores, itertools::sorted(&stores))
+            }) {
                 inquiry.reducing.extend(cell.iter().map(|&access| (access, stores[0].index())));
-                inquiry.reductions.push(Reduction { holder: Holder::Memory(stores[0]), fold, is_ordered: chain.is_ordered });
+                inquiry.reductions.push(Reduction {
+                    holder: Holder::Memory(stores[0]),
+                    fold,
+                    is_ordered: chain.is_ordered,
+                });
             }
         }
     }
