@@ -41,16 +41,30 @@ DenseMap<const Value *, Holder> findHolders(Function &F) {
   return Holders;
 }
 
-/// Copies of a loop can lose its metadata, but their latches keep its place.
-DebugLoc startOf(const Loop &L) {
+bool hasOwnPlace(const Loop &L) {
   MDNode *ID = L.getLoopID();
-  bool HasPlace = ID && any_of(ID->operands(), [](const MDOperand &Operand) {
-                    return isa_and_nonnull<DILocation>(Operand.get());
-                  });
-  if (const BasicBlock *Latch = L.getLoopLatch(); Latch && !HasPlace)
-    if (DebugLoc At = Latch->getTerminator()->getDebugLoc(); At && At.getLine())
-      return At;
-  return L.getStartLoc();
+  return ID && any_of(ID->operands(), [](const MDOperand &Operand) {
+           return isa_and_nonnull<DILocation>(Operand.get());
+         });
+}
+
+DebugLoc latchPlace(const Loop &L) {
+  const BasicBlock *Latch = L.getLoopLatch();
+  DebugLoc At = Latch ? Latch->getTerminator()->getDebugLoc() : DebugLoc();
+  return At && At.getLine() ? At : DebugLoc();
+}
+
+/// A remainder loop has no place of its own, but its latch has that of the
+/// latch that it copies.
+DebugLoc startOf(const Loop &L, const LoopInfo &LI) {
+  DebugLoc At = latchPlace(L);
+  if (!At || hasOwnPlace(L))
+    return L.getStartLoc();
+  const Loop *Parent = L.getParentLoop();
+  for (const Loop *Other : Parent ? Parent->getSubLoops() : LI.getTopLevelLoops())
+    if (latchPlace(*Other) == At && hasOwnPlace(*Other))
+      return Other->getStartLoc();
+  return At;
 }
 
 Place placeOf(const DILocation *At) {
@@ -69,6 +83,10 @@ struct Reporter::State {
       : In(In), Prints(Prints), Remarks(&In.F), Holders(findHolders(In.F)),
         Slots(In.F.getParent(), /*ShouldInitializeAllMetadata=*/false) {}
 
+  DebugLoc startOf(const BasicBlock &Header) const {
+    return bridge::startOf(*In.LI.getLoopFor(&Header), In.LI);
+  }
+
   Inputs In;
   bool Prints;
   OptimizationRemarkEmitter Remarks;
@@ -81,7 +99,7 @@ Reporter::Reporter(const Inputs &In, bool Prints)
 Reporter::~Reporter() = default;
 
 Place Reporter::loopPlace(const BasicBlock &Header) const {
-  return placeOf(startOf(*Self->In.LI.getLoopFor(&Header)));
+  return placeOf(Self->startOf(Header));
 }
 
 VariableFacts Reporter::variable(const Value &V) const {
@@ -109,7 +127,7 @@ rust::String Reporter::operandText(const Value &V) const {
 void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
   OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name),
-                                    startOf(*Self->In.LI.getLoopFor(&Header)),
+                                    Self->startOf(Header),
                                     &Header);
   bool InExtras = false;
   for (const Argument &Piece : Arguments) {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use crate::model::{BlockId, Function, LoopId};
@@ -151,6 +151,22 @@ impl<'f> Flow<'f> {
         self.function.blocks[block].owner == Some(id)
             && !self.tangled[block]
             && self.loops[id].latches.iter().all(|&latch| self.dominates(block, latch))
+    }
+
+    /// The blocks on the paths from a block's dominator to the block, without either.
+    pub fn between(&self, dominator: BlockId, block: BlockId) -> Vec<BlockId> {
+        let mut seen = FxHashSet::from_iter([dominator, block]);
+        let mut found = vec![block];
+        let mut visited = 0;
+        while let Some(&next) = found.get(visited) {
+            visited += 1;
+            let latches =
+                self.function.headed_by(next).into_iter().flat_map(|id| &self.loops[id].latches);
+            found.extend(
+                self.predecessors[next].iter().chain(latches).filter(|&&from| seen.insert(from)),
+            );
+        }
+        found.split_off(1)
     }
 
     /// Whether each completed iteration has passed the test of every exit.

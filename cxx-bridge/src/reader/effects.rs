@@ -166,7 +166,12 @@ impl Reader<'_> {
                     (block == 0 || !self.host.blockFacts(call.parent().cxx()).dominator.is_null())
                         .then_some(())?;
                 }
-                ranges.push(Range::new(base, Size::Unknown, writes));
+                let data = if writes { call.operand(0) } else { call };
+                ranges.push(Range {
+                    size: Size::Unknown,
+                    partial: true,
+                    ..self.range_of(base, data, writes)
+                });
             }
             Intrinsic::Lifetime => {
                 ranges.push(Range::new(

@@ -2,7 +2,7 @@
 
 use super::ranges::Ranges;
 use super::walk::{Walk, modest};
-use super::{Domain, Domains, FactList, related};
+use super::{Domain, Domains, FactId, FactList, related};
 use crate::math::Linear;
 use crate::model::{AccessId, LoopId, Size};
 use crate::symbolic::UNSIGNED;
@@ -21,6 +21,8 @@ pub struct Footprint {
     pub wraps: Option<Walk>,
     pub width: u32,
     pub facts: FactList,
+    /// The facts that bear on nothing else here. They can matter beside another footprint's.
+    pub spare_facts: FactList,
     pub ranges: Ranges,
     /// The depth of the deepest loop around the access that data can end, or 0.
     pub uncounted: u32,
@@ -38,7 +40,7 @@ impl Footprint {
             0
         };
         let start = atoms.pointer_part(&self.address) + shift;
-        let mut shape = self.clone();
+        let mut shape = Self { spare_facts: FactList::new(), ..self.clone() };
         shape.address = &self.address - &start;
         shape.wraps.iter_mut().for_each(|walk| walk.origin = &walk.origin - &start);
         (shape, shift)
@@ -94,9 +96,24 @@ impl Domains<'_> {
         }
         let (facts, mask, precision) = self.facts_about(&domain, mask);
         let ranges = ranges.only(&self.symbols.atoms, |atom| atom.mask & mask != 0);
+        let is_spare = |id: &FactId| {
+            !facts.contains(id) && !ranges.imply(&self.symbols.atoms, &self.facts[*id].formula)
+        };
+        let spare_facts = domain.facts.iter().copied().filter(is_spare).collect();
         let uncounted = function
             .depth(function.outwards(owner).find(|&id| !self.symbols.tests_only_counters(id)));
-        Some(Footprint { owner, address, size, wraps, width, facts, ranges, uncounted, precision })
+        Some(Footprint {
+            owner,
+            address,
+            size,
+            wraps,
+            width,
+            facts,
+            spare_facts,
+            ranges,
+            uncounted,
+            precision,
+        })
     }
 
     /// Takes out the terms that are multiples of the address space, where that helps.

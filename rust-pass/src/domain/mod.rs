@@ -170,7 +170,7 @@ impl<'f> Domains<'f> {
                 MOST_INVARIANT_WEIGHT
             };
             if summary.weight > most && matches!(role, Role::Guard { .. }) {
-                domain.forgotten = domain.forgotten.max(summary.depth);
+                domain.forgotten = domain.forgotten.max(depth);
                 continue;
             }
             let settled = self.settle_formula(domain, part);

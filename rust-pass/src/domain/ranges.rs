@@ -60,6 +60,10 @@ impl Ranges {
         formula.simplified(&|var| self.of_atom(atoms, var))
     }
 
+    pub fn mask(&self) -> u64 {
+        self.mask
+    }
+
     pub fn only(&self, atoms: &Atoms, keep: impl Fn(Summary) -> bool) -> Self {
         let known: SmallVec<[(Var, Interval); 6]> =
             self.known.iter().copied().filter(|entry| keep(atoms[entry.0].summary)).collect();

@@ -117,8 +117,10 @@ impl<'a> Pair<'a> {
         let doubt = self.doubt(atoms, &gap, shared);
         let has_counter =
             || gap.parts().iter().any(|part| atoms.summary(part).has(Traits::COUNTER));
-        let is_indirect =
-            [&gap.src, &gap.dst].iter().any(|own| atoms.summary(own).data_depth > shared);
+        let is_indirect = [&gap.src, &gap.dst]
+            .map(|own| atoms.summary(own))
+            .iter()
+            .any(|own| own.data_depth > shared && own.has(Traits::DATA | Traits::DERIVED));
         if is_indirect && (self.precision(shared) != Precision::Exact || !has_counter()) {
             return Err(doubt.unwrap_or(Doubt::Indirect));
         }
@@ -153,6 +155,31 @@ impl<'a> Pair<'a> {
         })();
         overlap.ok_or(Doubt::Solver(GaveUp::Overflow))?;
         Ok(Some(meeting))
+    }
+
+    /// Adds the spare facts that could conflict with the other side, so that a point is a real meeting.
+    pub fn confirm(&self, domains: &Domains, lowering: &mut Lowering) -> Result<(), Doubt> {
+        for (side, own, other) in [(Side::Src, self.src, self.dst), (Side::Dst, self.dst, self.src)]
+        {
+            let others = other
+                .facts
+                .iter()
+                .chain(&other.spare_facts)
+                .filter(|id| !own.spare_facts.contains(id));
+            let mask = others.fold(
+                domains.symbols.atoms.summary(&other.address).mask | other.ranges.mask(),
+                |mask, &id| mask | domains.facts[id].summary.mask,
+            );
+            for fact in own
+                .spare_facts
+                .iter()
+                .map(|&id| &domains.facts[id])
+                .filter(|fact| fact.summary.mask & mask != 0)
+            {
+                lowering.require(side, &fact.formula).ok_or(Doubt::Solver(GaveUp::Overflow))?;
+            }
+        }
+        Ok(())
     }
 
     /// The problem "both run", wherever their addresses are.
@@ -195,7 +222,7 @@ impl<'a> Pair<'a> {
         let own =
             [&gap.src, &gap.dst, &self.src.size, &self.dst.size].map(|part| atoms.summary(part));
         let own = own.into_iter().reduce(|a, b| a.join(b))?;
-        if own.data_depth > shared {
+        if own.data_depth > shared && own.has(Traits::DATA | Traits::DERIVED) {
             return Some(if own.has(Traits::DATA) { Doubt::Indirect } else { Doubt::NotAffine });
         }
         // One value that we cannot see into is as good as a parameter. Two may be tied together.

@@ -25,6 +25,7 @@ impl Message {
 
     pub fn text(mut self, text: &str) -> Self {
         match self.pieces.last_mut() {
+            _ if text.is_empty() => {}
             Some(last) if last.key == TEXT => last.text += text,
             _ => self.pieces.push(Piece { key: TEXT, text: text.into() }),
         }

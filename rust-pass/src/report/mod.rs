@@ -103,29 +103,29 @@ impl Writer<'_, '_> {
     fn remark(&mut self, location: Option<Location>, copies: &[LoopId]) -> Remark {
         let function = self.judge.analysis.function;
         self.file = location.as_ref().map(|location| location.file.clone());
-        let is_vector = copies
-            .iter()
-            .map(|&id| function.loops[id].vectorised && self.judge.copies(id).is_vector)
-            .collect_vec();
-        let has_scalar = is_vector.contains(&false);
-        let mut verdicts = Vec::new();
-        for (&id, &is_vector) in copies.iter().zip(&is_vector).sorted_by_key(|copy| *copy.1) {
-            verdicts.push((id, self.judge.verdict(id, is_vector && has_scalar)));
-        }
+        let vectorised = copies.iter().any(|&id| function.loops[id].vectorised);
+        copies.iter().for_each(|&id| self.judge.vectorised[id] = vectorised);
+        let is_vector =
+            copies.iter().map(|&id| vectorised && self.judge.copies(id).is_vector).collect_vec();
+        let judged =
+            copies.iter().copied().filter(|&id| !self.judge.superseded.loops[id]).collect_vec();
+        let verdicts = judged.iter().map(|&id| (id, self.judge.verdict(id, &judged))).collect_vec();
         let carries = verdicts.iter().filter_map(|(id, verdict)| {
-            if let Verdict::Carried(carry) = verdict { Some((*id, carry)) } else { None }
+            let Verdict::Carried(carry) = verdict else { return None };
+            let message = self.carry(carry, *id);
+            let rank =
+                if let Carry::Memory(conflict) = carry { Ok(conflict.rank()) } else { Err(()) };
+            // Some copies have lost the source's names.
+            let unnamed =
+                ["...", "a scalar", "iter"].map(|word| message.to_string().matches(word).count());
+            Some(((rank, unnamed), message))
         });
-        let carry = carries.min_by_key(|carry| match carry.1 {
-            Carry::Memory(conflict) => Ok(conflict.rank()),
-            &Carry::Register(phi) => Err(self.judge.source.variable(phi).is_none()),
-        });
+        let carried = carries.min_by(|a, b| a.0.cmp(&b.0)).map(|carry| carry.1);
         let reason = verdicts.iter().find_map(|(id, verdict)| {
             if let Verdict::Unknown(reason) = verdict { Some((*id, *reason)) } else { None }
         });
-        let (name, message) = match (carry, reason) {
-            (Some((id, carry)), _) => {
-                ("Carried", Message::of("carried: ").then(self.carry(carry, id)))
-            }
+        let (name, message) = match (carried, reason) {
+            (Some(carried), _) => ("Carried", Message::of("carried: ").then(carried)),
             (None, Some((id, reason))) => {
                 ("Unknown", Message::of("unknown: ").then(self.reason(reason, id)))
             }

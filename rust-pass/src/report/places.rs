@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::math::{Linear, Term};
-use crate::model::{AccessId, DebugType, Layout, Op, Size, TypeId, ValueId};
+use crate::model::{AccessId, Layout, Op, Size, TypeId, ValueId};
 use crate::symbolic::atoms::Kind;
 
 /// A chain of loaded pointers is followed no further.
@@ -142,10 +142,11 @@ impl Writer<'_, '_> {
             return place.into_object();
         }
         let mut place = Place { text: name, ty: None, is_pointer };
-        if offset.content() % size == 0
-            && offset.constant % size == 0
-            && !self.judge.source.variable(base).is_some_and(|v| v.ty.is_some())
-        {
+        let is_typed =
+            self.judge.source.variable(base).is_some_and(|variable| variable.ty.is_some());
+        if offset.content() % size != 0 {
+            place.index("...");
+        } else if offset.constant % size == 0 && !is_typed {
             place.index(&self.expression(&offset.divided(size)));
         } else {
             place.text = format!("((char *){}{})", if is_pointer { "" } else { "&" }, place.text);
@@ -158,11 +159,8 @@ impl Writer<'_, '_> {
     fn follow_types(&mut self, mut place: Place, mut offset: Linear, size: i128) -> Option<Place> {
         let mut ty = self.judge.source.debug_type(place.ty?);
         if place.is_pointer {
-            let is_record = matches!(ty.layout, Layout::Record(_));
             let index = take_multiples(&mut offset, ty.bytes.into());
-            if !index.is_zero()
-                || matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0 && !is_record
-            {
+            if !index.is_zero() || (matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0) {
                 place.index(&self.expression(&index));
             }
         }
@@ -206,12 +204,8 @@ impl Writer<'_, '_> {
                 }
             };
             place.ty = Some(inner);
-            ty = self.debug_type(inner);
+            ty = self.judge.source.debug_type(inner);
         }
-    }
-
-    fn debug_type(&self, id: TypeId) -> DebugType {
-        self.judge.source.debug_type(id)
     }
 }
 

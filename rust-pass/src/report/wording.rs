@@ -12,6 +12,11 @@ use crate::verdict::{Carry, Condition, Conflict, Fold, Holder, Instance, Reason,
 
 const OUT_OF_BUDGET: &str = "the work budget ran out; a larger 'budget' option may decide it";
 
+const SET_ERRNO: &[&str] = &[
+    "sqrt", "exp", "exp2", "log", "log2", "log10", "pow", "sin", "cos", "tan", "asin", "acos",
+    "atan2", "sinh", "cosh", "hypot", "fmod",
+];
+
 impl Writer<'_, '_> {
     pub(super) fn reduction(&mut self, reduction: &Reduction) -> Message {
         let fold = match reduction.fold {
@@ -69,8 +74,8 @@ impl Writer<'_, '_> {
                 ("RowFits", message.text(" fits its stride of ").value("Stride", length).text(unit))
             }
             Condition::StrideNotZero(access, stride) => {
-                let message =
-                    Message::of("the stride ").quoted("Stride", self.stride(*access, stride).0);
+                let message = Message::of("the stride ")
+                    .quoted("Stride", self.expression_at(*access, stride));
                 (
                     "StrideNotZero",
                     message.text(" of ").quoted("Array", self.array(*access)).text(" is not zero"),
@@ -89,15 +94,18 @@ impl Writer<'_, '_> {
         message.extra("Condition", Some(kind))
     }
 
-    fn stride(&mut self, access: AccessId, bytes: &Linear) -> (String, &'static str) {
+    fn expression_at(&mut self, access: AccessId, expression: &Linear) -> String {
         let function = self.judge.analysis.function;
-        let (size, bytes) = (
-            self.element_size(access),
-            self.in_variables(bytes, function.blocks[function.block_of(access)].owner),
-        );
+        let expression =
+            self.in_variables(expression, function.blocks[function.block_of(access)].owner);
+        self.expression(&expression)
+    }
+
+    fn stride(&mut self, access: AccessId, bytes: &Linear) -> (String, &'static str) {
+        let size = self.element_size(access);
         match bytes.content() % size == 0 && bytes.constant % size == 0 {
-            true => (self.expression(&bytes.divided(size)), " elements"),
-            false => (self.expression(&bytes), " bytes"),
+            true => (self.expression_at(access, &bytes.clone().divided(size)), " elements"),
+            false => (self.expression_at(access, bytes), " bytes"),
         }
     }
 
@@ -110,8 +118,10 @@ impl Writer<'_, '_> {
                 message
             }
             &Carry::Register(phi) => {
+                self.rerolled = Some((id, self.judge.copies(id).width));
                 let [earlier, later] =
                     [0, 1].map(|iteration| self.iterations(&[(id, iteration)], &[]));
+                self.rerolled = None;
                 let subject = match self.judge.source.variable(phi) {
                     Some(variable) => Message::default().quoted("Variable", variable.name),
                     None => Message::of("a scalar"),
@@ -154,11 +164,10 @@ impl Writer<'_, '_> {
             (false, _) => ("anti", " overwrites what "),
             (true, true) => ("output", " overwrites what "),
         };
-        let mut inputs = conflict.inputs.clone();
         let mut describe = |instance: &Instance, keys: [&'static str; 3], did: &str| {
             let message = Message::default()
                 .quoted(keys[0], self.access_at(instance.access, instance.address.as_ref()));
-            let iterations = self.iterations(&instance.iterations, &inputs);
+            let iterations = self.iterations(&instance.iterations, &instance.values);
             message
                 .then(self.at(keys[1], instance.location.clone()))
                 .text(did)
@@ -172,9 +181,10 @@ impl Writer<'_, '_> {
             if conflict.earlier.writes { " wrote" } else { " read" },
         );
         let mut message = later.text(verb).then(earlier);
-        inputs.sort();
-        let inputs = inputs
+        let inputs = conflict
+            .inputs
             .iter()
+            .sorted()
             .map(|&(var, value)| (self.atom(var), value))
             .filter(|input| !input.0.contains("..."));
         let inputs = inputs.map(|(name, value)| format!("{name}={value}")).join(", ");
@@ -247,14 +257,32 @@ impl Writer<'_, '_> {
             }
             Reason::Effect(effect) => self.effect(effect),
             Reason::EarlyExit(block) => ("EarlyExit", self.early_exit(block)),
-            Reason::Merged(access) => {
-                let message = Message::of("the optimiser merged iterations that may share ")
-                    .then(self.located("Source", access));
-                ("Merged", message.text("; 'at=before-vectorizer' sees them apart"))
-            }
+            Reason::VectorRegister => (
+                "VectorRegister",
+                Message::of("the vector code passes a value from each iteration to the next"),
+            ),
+            Reason::Hidden(access) => (
+                "Hidden",
+                Message::of("the optimiser regrouped iterations that may share ")
+                    .then(self.located("Source", access)),
+            ),
             Reason::Pair(a, b, doubt) => self.doubt(a, b, doubt, id),
         };
-        message.extra("Reason", Some(name))
+        let function = self.judge.analysis.function;
+        let is_vectorised = function
+            .loops
+            .iter()
+            .any(|inner| inner.vectorised && function.contains(id, inner.header));
+        let may_help = match reason {
+            Reason::Hidden(_) => true,
+            Reason::Pair(..) | Reason::VectorRegister | Reason::Budget => {
+                is_vectorised && name != "BaseVaries"
+            }
+            _ => false,
+        };
+        message
+            .text(if may_help { "; 'at=before-vectorizer' may see more" } else { "" })
+            .extra("Reason", Some(name))
     }
 
     fn early_exit(&mut self, block: BlockId) -> Message {
@@ -297,7 +325,16 @@ impl Writer<'_, '_> {
             _ if effect.returns => " may read what the loop writes",
             _ => " may not return",
         };
-        let call = match self.judge.source.callee(id) {
+        let callee = self.judge.source.callee(id);
+        let is_maths = |name: &str| {
+            SET_ERRNO.iter().any(|known| matches!(name.strip_prefix(known), Some("" | "f" | "l")))
+        };
+        let does = if callee.as_deref().is_some_and(is_maths) {
+            " may set errno; -fno-math-errno prevents that"
+        } else {
+            does
+        };
+        let call = match callee {
             Some(name) => Message::of("the call to ").quoted("Callee", name),
             None => Message::of("a call"),
         };

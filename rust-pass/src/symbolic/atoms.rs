@@ -81,6 +81,8 @@ bitflags::bitflags! {
         const WRAP = 32;
         /// A value that a loop gets from memory or from a call.
         const DATA = 64;
+        /// Which way control went, where we do not know why.
+        const PATH = 128;
     }
 }
 

@@ -202,19 +202,16 @@ impl Symbols<'_> {
             .function
             .common_depth(from, to)
             .min(self.function.block_depth(to) - u32::from(entered));
-        let bit = self.atoms.simple(
-            Kind::Path(edge, to),
-            Interval::new(0, 1),
-            depth,
-            if depth > 0 { Traits::DATA } else { Traits::empty() },
-        );
+        let bit = self.atoms.simple(Kind::Path(edge, to), Interval::new(0, 1), depth, Traits::PATH);
         Formula::positive(bit.into())
     }
 
     /// When control gets from a block's immediate dominator to the block.
     pub fn guard(&mut self, block: BlockId) -> Formula {
         let Some(dominator) = self.function.blocks[block].dominator else { return Formula::TRUE };
-        if self.function.blocks[dominator].successors[..] == [block] {
+        if self.function.blocks[dominator].successors[..] == [block]
+            || self.bypasses.contains_key(&block)
+        {
             return Formula::TRUE;
         }
         if let Some(known) = self.guards.get(&block) {

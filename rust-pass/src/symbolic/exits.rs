@@ -40,7 +40,7 @@ pub enum Precision {
 impl Precision {
     /// What is left when a test on these atoms is not understood.
     pub fn without(test: Summary) -> Self {
-        if test.has(Traits::DATA) { Self::UpToData } else { Self::Loose }
+        if test.has(Traits::DATA | Traits::PATH) { Self::UpToData } else { Self::Loose }
     }
 }
 

@@ -73,6 +73,8 @@ pub struct Symbols<'f> {
     pub host: &'f dyn Host,
     pub flow: Flow<'f>,
     pub atoms: Atoms,
+    /// Merges that are taken as always reached, and always from this predecessor.
+    pub bypasses: FxHashMap<BlockId, BlockId>,
     orders: IndexVec<ValueId, Option<Order>>,
     /// For each reading, one more than an index into `expressions`; 0 if not known.
     numbers: IndexVec<ValueId, [u32; 3]>,
@@ -96,6 +98,7 @@ impl<'f> Symbols<'f> {
             host,
             flow: Flow::new(function),
             atoms: Atoms::with_capacity(size / 4),
+            bypasses: FxHashMap::default(),
             orders: likely_orders(function),
             numbers: index_vec![[0; 3]; function.values.len()],
             expressions: Vec::with_capacity(size / 2),

@@ -19,7 +19,10 @@ impl Symbols<'_> {
             return None;
         }
         let Some(owner) = self.function.headed_by(block) else {
-            return self.merge_edges(id, block, reading, |_| true);
+            let bypass = self.bypasses.get(&block).copied();
+            return self.merge_edges(id, block, reading, |from| {
+                bypass.is_none_or(|bypass| from == bypass)
+            });
         };
         let Reading::Exact(order) = reading else {
             (!self.function.is_computed_from_data(id, owner)).then_some(())?;

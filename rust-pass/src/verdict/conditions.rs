@@ -86,12 +86,19 @@ impl Search<'_, '_, '_> {
             let atoms = &mut self.judge.analysis.symbols().atoms;
             let Some(columns) = columns(atoms, &addresses, &stride, shared) else { continue };
             let row = Row { columns, room: &stride - size };
-            let is_point = row.columns.iter().all(Linear::is_zero);
+            // The copies of an unrolled access are apart by fractions of its stride.
+            let is_point = row.columns.iter().all(|column| {
+                column.is_zero()
+                    || Formula::zero(column.clone()) == Formula::zero(stride.clone())
+                    || Formula::zero(-column.clone()) == Formula::zero(stride.clone())
+            });
             let is_long = stride
                 .as_constant()
                 .zip(size.as_constant())
                 .is_none_or(|(stride, size)| stride >= SHORTEST_ROW * size);
             if is_point && size.as_constant().is_some_and(|size| stride.content() >= size) {
+                let unit = crate::math::gcd(stride.content(), stride.constant);
+                let stride = stride.divided(unit);
                 assumptions.facts.push(Formula::zero(stride.clone()).negated());
                 conditions.push(Condition::StrideNotZero(self.accesses[0], stride));
             } else if is_long

@@ -50,6 +50,8 @@ pub struct Instance {
     pub location: Option<Location>,
     /// Iteration numbers, outermost loop first.
     pub iterations: Vec<(LoopId, i128)>,
+    /// What the other simple atoms are in that instance.
+    pub values: Vec<(Var, i128)>,
 }
 
 impl Instance {
@@ -64,16 +66,15 @@ impl Instance {
 }
 
 impl Conflict {
-    /// The least is the one to show: in the source's terms, the shortest, and a flow if there is one.
+    /// The least is the one to show: sure, in the source's terms, the shortest, and a flow if there is one.
     pub fn rank(&self) -> impl Ord + use<> {
         (
             self.widened_by,
             self.needs_data,
             self.distance,
-            self.in_vector_code,
             self.later.writes,
             !self.earlier.writes,
-            self.rerolled_by,
+            self.in_vector_code,
         )
     }
 }
@@ -171,6 +172,7 @@ impl<'s> Search<'s, '_, '_> {
             return Ok(None);
         };
         let atoms = &domains.symbols.atoms;
+        pair.confirm(domains, &mut meeting.lowering)?;
         assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
         let is_input = |atom: Var| {
             matches!(atoms[atom].kind, Kind::Value { .. })
@@ -218,37 +220,37 @@ impl<'s> Search<'s, '_, '_> {
         }
 
         let function = domains.symbols.function;
-        let value = |atom: Var, side: Side| {
-            let entry = variables.iter().find(|entry| {
-                entry.0 == atom && (entry.1 == side || atoms[atom].summary.depth <= shared)
-            });
-            entry.map(|entry| point[entry.2.index()])
-        };
         let mut instances = [Side::Src, Side::Dst].map(|side| {
             let (access, footprint) =
                 (self.accesses[side as usize], &self.footprints[side as usize]);
-            let counters = variables.iter().filter_map(|entry| match atoms[entry.0].kind {
-                Kind::Counter(id) if entry.1 == side || atoms[entry.0].summary.depth <= shared => {
-                    Some((id, point[entry.2.index()]))
+            let own = variables
+                .iter()
+                .filter(|entry| entry.1 == side || atoms[entry.0].summary.depth <= shared);
+            let (mut iterations, mut values) = (Vec::new(), Vec::new());
+            for &(atom, _, var) in own.filter(|entry| atoms[entry.0].summary.weight == 1) {
+                match atoms[atom].kind {
+                    Kind::Counter(id) => iterations.push((id, point[var.index()])),
+                    _ => values.push((atom, point[var.index()])),
                 }
-                _ => None,
-            });
-            let iterations = itertools::sorted(counters).collect();
+            }
+            iterations.sort();
             Instance {
                 access,
                 writes: function.accesses[access].writes,
                 address: Some(footprint.address.clone()),
                 location: None,
                 iterations,
+                values,
             }
         });
-        let in_addresses =
-            atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address)).mask;
-        let inputs = variables
-            .iter()
-            .filter(|entry| is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses != 0);
-        let inputs =
-            inputs.filter_map(|entry| Some((entry.0, value(entry.0, Side::Src)?))).collect();
+        let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address));
+        let inputs = variables.iter().filter(|entry| {
+            is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses.mask != 0
+        });
+        let inputs = inputs
+            .filter(|entry| entry.1 == Side::Src)
+            .map(|entry| (entry.0, point[entry.2.index()]))
+            .collect();
         drop(meeting);
         for instance in &mut instances {
             instance.location =
@@ -260,7 +262,8 @@ impl<'s> Search<'s, '_, '_> {
         let [earlier, later] = instances;
         let in_vector_code =
             self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
-        let needs_data = pair.precision(shared) != Precision::Exact;
+        let needs_data =
+            pair.precision(shared) != Precision::Exact || in_addresses.has(Traits::PATH);
         Ok(Some(Box::new(Conflict {
             earlier,
             later,

@@ -4,11 +4,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Conflict, Inquiry, Judge, Reason};
+use super::{Conflict, Judge};
 use crate::math::Linear;
 use crate::model::{AccessId, LoopId, Type};
-use crate::pair::Screening;
-use crate::pair::meeting::{Pair, View};
 use crate::symbolic::Reading;
 
 pub struct Copies {
@@ -17,7 +15,7 @@ pub struct Copies {
     pub width: i128,
     pub is_vector: bool,
     /// The accesses of the loop itself, grouped by the source access that they copy.
-    groups: Vec<Vec<AccessId>>,
+    pub(super) groups: Vec<Vec<AccessId>>,
 }
 
 impl Copies {
@@ -35,12 +33,13 @@ impl Judge<'_, '_> {
         let mut copies = Copies { id, width: 1, is_vector: false, groups: Vec::new() };
         let shape = self.analysis.symbols().flow.loops[id].clone();
         // LLVM widens only innermost loops, and that multiplies the step of every counter.
-        let step = self.phis[id]
+        let steps: Vec<_> = self.phis[id]
             .clone()
             .into_iter()
-            .filter_map(|phi| self.step(phi, id))
-            .fold(0, crate::math::gcd);
-        if !shape.children.is_empty() || step < 2 {
+            .filter_map(|phi| Some((phi, self.step(phi, id)?)))
+            .collect();
+        let step = steps.iter().fold(0, |common, step| crate::math::gcd(common, step.1));
+        if !shape.children.is_empty() || (step < 2 && !self.vectorised[id]) {
             return copies;
         }
         let mut known = FxHashMap::default();
@@ -54,18 +53,26 @@ impl Judge<'_, '_> {
                 copies.groups[index].push(access);
             }
         }
-        let mut values = function.values.iter().filter(|value| {
-            value.block.is_some_and(|block| function.blocks[block].owner == Some(id))
-        });
-        copies.is_vector =
-            function.loops[id].vectorised && values.any(|value| value.ty == Type::Vector);
+        let mut accesses = shape
+            .blocks
+            .iter()
+            .flat_map(|&block| function.effects_in(block))
+            .flat_map(|effect| function.effects[effect].accesses());
+        copies.is_vector = self.vectorised[id]
+            && (self.phis[id].iter().any(|&phi| function.values[phi].ty == Type::Vector)
+                || accesses.any(|access| function.accesses[access].lanes > 1))
+            && steps.iter().any(|step| step.1.abs() > 1);
         if copies.is_vector {
-            copies.width = step;
+            // The vectoriser counts elements; unrolling its loop adds a counter with a shorter step.
+            let counts =
+                steps.iter().filter(|step| matches!(function.values[step.0].ty, Type::Integer(_)));
+            copies.width = counts.map(|step| step.1.abs()).max().unwrap_or(step);
             return copies;
         }
         for group in &copies.groups {
             let count = group.len() as i128;
             if count > copies.width
+                && step > 1
                 && step % count == 0
                 && self.advances_evenly(group, id) != Some(false)
             {
@@ -85,7 +92,7 @@ impl Judge<'_, '_> {
     }
 
     /// Where an access starts, and how far it moves in an iteration.
-    fn line(&mut self, access: AccessId, id: LoopId) -> Option<(Linear, Linear)> {
+    pub(super) fn line(&mut self, access: AccessId, id: LoopId) -> Option<(Linear, Linear)> {
         let footprint = self.analysis.footprint(access).ok()?;
         let symbols = self.analysis.symbols();
         let counter = symbols.counter(id);
@@ -184,69 +191,5 @@ impl Judge<'_, '_> {
             *iteration
         });
         Conflict { distance: to - from, rerolled_by: copies.width, widened_by: 1, ..conflict }
-    }
-
-    /// Looks for a dependence that widening moved inside one iteration, where no other check sees it.
-    pub(super) fn merged_iterations(&mut self, inquiry: &mut Inquiry) -> Option<Reason> {
-        let function = self.analysis.function;
-        let copies = Some(self.copies(inquiry.id)).filter(|copies| copies.width > 1)?;
-        let is_reducing = |access| inquiry.reducing.iter().any(|entry| entry.0 == access);
-        let counters = self.analysis.counters(Some(inquiry.id));
-        let depth = inquiry.shared + 1;
-        for group in copies
-            .groups
-            .iter()
-            .filter(|group| function.accesses[group[0]].writes && !is_reducing(group[0]))
-        {
-            let roots = self.analysis.aliases.target(group[0]).roots;
-            if inquiry.conditions.iter().any(|condition| matches!(condition, super::Condition::Private(slot) if self.analysis.aliases.roots(roots) == [*slot])) {
-                continue;
-            }
-            if !copies.is_vector && group.len() as i128 % copies.width != 0 {
-                return Some(Reason::Merged(group[0]));
-            }
-            let lane = |group: &[AccessId], place: usize| {
-                place as i128 * copies.width / group.len() as i128
-            };
-            for (place, &store) in group.iter().enumerate() {
-                for others in &copies.groups {
-                    for (other_place, &other) in others.iter().enumerate() {
-                        let is_same_lane = lane(group, place) == lane(others, other_place);
-                        if inquiry.budget.spend(1).is_err() {
-                            return Some(Reason::Budget);
-                        }
-                        if is_same_lane
-                            || !matches!(
-                                self.analysis.screen(store, other, depth),
-                                Screening::Compare { .. }
-                            )
-                        {
-                            continue;
-                        }
-                        let (Ok(src), Ok(dst)) =
-                            (self.analysis.footprint(store), self.analysis.footprint(other))
-                        else {
-                            continue;
-                        };
-                        let pair = Pair { src: &src, dst: &dst, counters: &counters };
-                        if let Ok(Some(mut meeting)) =
-                            pair.meeting(self.analysis.domains(), depth, View::WithoutWraps)
-                            && let Ok(Some(_)) = meeting.lowering.problem.solve(&mut inquiry.budget)
-                            && inquiry.conditions.iter().all(|condition| {
-                                !matches!(
-                                    condition,
-                                    super::Condition::RowFits(..)
-                                        | super::Condition::StrideNotZero(..)
-                                )
-                            })
-                            && !function.accesses[other].partial
-                        {
-                            return Some(Reason::Merged(store));
-                        }
-                    }
-                }
-            }
-        }
-        None
     }
 }

@@ -208,7 +208,9 @@ impl Judge<'_, '_> {
         };
         match inquiry.budget.lend(share, |budget| search.run(budget))? {
             Ok(conditions) => {
-                progress.cleared.extend(likeness.filter(|_| conditions.is_empty()));
+                let is_general = conditions.is_empty()
+                    && footprints.iter().all(|footprint| footprint.spare_facts.is_empty());
+                progress.cleared.extend(likeness.filter(|_| is_general));
                 conditions.into_iter().for_each(|condition| inquiry.require(condition));
             }
             Err(_) if is_partial => return Err(Doubt::Partial),

@@ -6,6 +6,8 @@ pub mod copies;
 mod memory;
 mod reductions;
 mod registers;
+mod remainders;
+mod splits;
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
@@ -15,7 +17,7 @@ pub use self::reductions::{Fold, Holder, Reduction};
 use crate::budget::Budget;
 use crate::math::Linear;
 use crate::model::{
-    AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, ValueId,
+    AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, Type, ValueId,
 };
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
@@ -60,8 +62,9 @@ pub enum Reason {
     Effect(EffectId),
     EarlyExit(BlockId),
     Pair(AccessId, AccessId, Doubt),
-    /// Iterations of the source loop became one, and touch the same memory there.
-    Merged(AccessId),
+    /// Iterations of the source loop touch the same memory, but not in two iterations of one copy.
+    Hidden(AccessId),
+    VectorRegister,
     Budget,
 }
 
@@ -103,11 +106,15 @@ pub struct Judge<'a, 'f> {
     users: IndexVec<ValueId, SmallVec<[ValueId; 4]>>,
     /// The phis of each loop's header.
     pub phis: IndexVec<LoopId, Vec<ValueId>>,
+    pub superseded: remainders::Superseded,
+    /// The loops that the vectoriser made or left, and their other copies.
+    pub vectorised: IndexVec<LoopId, bool>,
 }
 
 impl<'a, 'f> Judge<'a, 'f> {
     pub fn new(analysis: &'a mut Analysis<'f>, source: &'a dyn Source) -> Self {
         let function = analysis.function;
+        let superseded = remainders::take_bypasses(analysis.symbols(), source);
         let mut users = index_vec![SmallVec::new(); function.values.len()];
         let mut phis = index_vec![Vec::new(); function.loops.len()];
         for (id, value) in function.values.iter_enumerated() {
@@ -122,11 +129,18 @@ impl<'a, 'f> Judge<'a, 'f> {
                 phis[owner].push(id);
             }
         }
-        Self { analysis, source, users, phis }
+        Self {
+            analysis,
+            source,
+            users,
+            phis,
+            superseded,
+            vectorised: function.loops.iter().map(|own| own.vectorised).collect(),
+        }
     }
 
-    /// With `has_scalar_copy`, another copy of the loop speaks for its registers.
-    pub fn verdict(&mut self, id: LoopId, has_scalar_copy: bool) -> Verdict {
+    /// `copies` are all the loops that run parts of the same source loop, this one among them.
+    pub fn verdict(&mut self, id: LoopId, copies: &[LoopId]) -> Verdict {
         let function = self.analysis.function;
         let shape = self.analysis.symbols().flow.loops[id].clone();
         if !function.optimised
@@ -138,7 +152,9 @@ impl<'a, 'f> Judge<'a, 'f> {
             return Verdict::Unknown(Reason::Irreducible);
         }
         let effects = || shape.blocks.iter().flat_map(|&block| function.effects_in(block));
-        let accesses = effects().flat_map(|effect| function.effects[effect].accesses());
+        let accesses = effects()
+            .filter(|&effect| !self.superseded.effects[effect])
+            .flat_map(|effect| function.effects[effect].accesses());
         let mut inquiry = Inquiry {
             id,
             shared: function.loops[id].depth - 1,
@@ -161,19 +177,21 @@ impl<'a, 'f> Judge<'a, 'f> {
         inquiry.unknown =
             effects().find(is_barrier).map(Reason::Effect).or(early_exit.map(Reason::EarlyExit));
 
-        let through_register = self.check_registers(&mut inquiry).filter(|_| !has_scalar_copy);
-        if has_scalar_copy {
-            inquiry.reductions.clear();
-            inquiry.conditions.clear();
-        }
-        if let Some(carry) = through_register {
-            return Verdict::Carried(carry);
+        match self.check_registers(&mut inquiry) {
+            // Vector code may compute an induction or a reduction in a way that we do not know.
+            Some(Carry::Register(phi))
+                if function.values[phi].ty == Type::Vector && self.vectorised[id] =>
+            {
+                inquiry.unknown.get_or_insert(Reason::VectorRegister);
+            }
+            Some(carry) => return Verdict::Carried(carry),
+            None => {}
         }
         self.find_memory_reductions(&mut inquiry);
         if let Some(conflict) = self.check_memory(&mut inquiry) {
             return Verdict::Carried(Carry::Memory(Box::new(conflict)));
         }
-        match inquiry.unknown.or_else(|| self.merged_iterations(&mut inquiry)) {
+        match inquiry.unknown.or_else(|| self.hidden_dependence(&mut inquiry, copies)) {
             Some(reason) => Verdict::Unknown(reason),
             None => {
                 Verdict::Parallel { reductions: inquiry.reductions, conditions: inquiry.conditions }

@@ -9,26 +9,35 @@ use crate::symbolic::Reading;
 
 /// How many iterations a loaded value may be passed along.
 const MOST_LAG: u32 = 8;
+const MOST_SOURCES: usize = 16;
+const MOST_AHEAD: i128 = 256;
 
 impl Judge<'_, '_> {
     /// Sorts the header's phis. Returns a dependence if one is not an induction, a reduction or a reload.
     pub(super) fn check_registers(&mut self, inquiry: &mut Inquiry) -> Option<Carry> {
         let id = inquiry.id;
-        let mut carry = None;
+        let (mut forwarded, mut others) = (Vec::new(), Vec::new());
         for phi in self.phis[id].clone() {
-            if self.is_induction(phi, id)
+            if !(self.is_induction(phi, id)
                 || self.is_reload(phi, inquiry)
-                || self.is_reduction(phi, inquiry)
+                || self.is_reduction(phi, inquiry))
             {
-                continue;
+                match self.forwarded_store(phi, id) {
+                    Some(conflict) => forwarded.push(conflict),
+                    None => others.push(phi),
+                }
             }
-            if let Some(conflict) = self.forwarded_store(phi, id) {
-                return Some(Carry::Memory(Box::new(conflict)));
-            }
-            let is_named = |&phi: &ValueId| self.source.variable(phi).is_some();
-            carry = carry.filter(is_named).or(Some(phi).filter(is_named)).or(carry).or(Some(phi));
         }
-        carry.map(Carry::Register)
+        let in_memory = forwarded
+            .into_iter()
+            .min_by_key(Conflict::rank)
+            .map(|conflict| Carry::Memory(Box::new(conflict)));
+        in_memory.or_else(|| {
+            others
+                .into_iter()
+                .min_by_key(|&phi| self.source.variable(phi).is_none())
+                .map(Carry::Register)
+        })
     }
 
     /// The one value that a phi gets from inside its loop, or from outside.
@@ -96,55 +105,47 @@ impl Judge<'_, '_> {
 
     /// The load that gives an unnamed phi its first value: the optimiser moved that cell to a register.
     fn promoted_from(&self, phi: ValueId, id: LoopId) -> Option<AccessId> {
-        self.load_behind(self.only_source(phi, id, false)?)
-            .filter(|_| self.source.variable(phi).is_none())
-    }
-
-    fn load_behind(&self, value: ValueId) -> Option<AccessId> {
-        let value = &self.analysis.function.values[value];
-        match value.op {
-            Op::Load(access) => Some(access),
-            Op::Shuffle => value.operands.iter().find_map(|&lane| {
-                match self.analysis.function.values[lane].op {
-                    Op::Load(access) => Some(access),
-                    _ => None,
-                }
-            }),
+        match self.analysis.function.values[self.only_source(phi, id, false)?].op {
+            Op::Load(access) if self.source.variable(phi).is_none() => Some(access),
             _ => None,
         }
     }
 
-    /// An access's address `lag` iterations ago.
-    fn lagged(&mut self, access: AccessId, id: LoopId, lag: u32) -> Option<Linear> {
-        let address = self.analysis.footprint(access).ok()?;
-        let symbols = self.analysis.symbols();
-        let counter = symbols.counter(id);
-        symbols.atoms.as_line(&address.address, counter)?;
-        symbols.atoms.substitute(
-            &address.address,
-            counter,
-            &(Linear::from(counter) - i128::from(lag)),
-        )
-    }
-
-    /// Whether a phi starts with the last element that `access` would have touched `lag` iterations before the loop.
-    fn starts_like(
-        &mut self,
-        phi: ValueId,
-        id: LoopId,
-        access: AccessId,
-        lag: u32,
-    ) -> Option<bool> {
-        let first = self.load_behind(self.only_source(phi, id, false)?)?;
-        let (loaded, own) =
-            (self.analysis.footprint(first).ok()?, self.analysis.footprint(access).ok()?);
-        let lagged = self.lagged(access, id, lag)?;
-        let domains = self.analysis.domains();
-        let counter = domains.symbols.counter(id);
-        let expected =
-            domains.symbols.atoms.substitute(&(&lagged + &own.size), counter, &0.into())?;
-        let domain = domains.of(domains.symbols.function.loops[id].header);
-        Some(domains.settle(&domain, &(&loaded.address + &loaded.size)) == expected)
+    /// Whether a phi's first value was loaded from the array of `access`, or stored there. In a
+    /// remainder loop it is merged from the values that the other copies of the loop leave.
+    fn starts_in_array(&mut self, phi: ValueId, id: LoopId, access: AccessId) -> bool {
+        let function = self.analysis.function;
+        let roots = self.analysis.aliases.target(access).roots;
+        let Some(first) = self.only_source(phi, id, false) else { return false };
+        let (mut seen, mut visited) = (vec![first], 0);
+        while let Some(&value) = seen.get(visited).filter(|_| visited < MOST_SOURCES) {
+            visited += 1;
+            let stores = self.users[value]
+                .iter()
+                .filter(|_| value != first)
+                .map(|&user| &function.values[user].op);
+            let accesses = stores.chain([&function.values[value].op]).filter_map(|op| match *op {
+                Op::Load(access) | Op::Store(access) => Some(access),
+                _ => None,
+            });
+            if accesses
+                .collect_vec()
+                .into_iter()
+                .any(|access| self.analysis.aliases.target(access).roots == roots)
+            {
+                continue;
+            }
+            match function.values[value].op {
+                Op::Phi(_) | Op::Shuffle => {}
+                Op::Undefined | Op::Constant(_) if value != first => {}
+                _ => return false,
+            }
+            let sources =
+                function.values[value].operands.iter().filter(|source| !seen.contains(source));
+            seen.extend(sources.copied().collect_vec());
+        }
+        visited == seen.len()
+            && seen.iter().any(|&value| matches!(function.values[value].op, Op::Load(_)))
     }
 
     /// The optimiser turns `a[i] + a[i+1]` into one load and a phi. Such a phi stands for a load.
@@ -165,9 +166,17 @@ impl Judge<'_, '_> {
                 _ => return false,
             }
         };
+        // Only an address that follows from the counter can be worked out for an earlier iteration.
+        if self
+            .analysis
+            .address(access)
+            .is_none_or(|address| address.summary.data_depth > inquiry.shared)
+        {
+            return false;
+        }
         let lag = phis.len() as u32;
         let is_the_authors = self.source.variable(phi).is_some();
-        if is_the_authors || self.starts_like(phi, id, access, lag) != Some(true) {
+        if is_the_authors || !self.starts_in_array(phi, id, access) {
             return false;
         }
         // The optimiser gives its phi the place of the load that it replaced.
@@ -187,41 +196,58 @@ impl Judge<'_, '_> {
             Op::Store(access) if function.values[user].operands[0] == next => Some(access),
             _ => None,
         });
-        let store = stores
-            .collect_vec()
-            .into_iter()
-            .find(|&store| self.starts_like(phi, id, store, 1) == Some(true))?;
+        let store =
+            stores.collect_vec().into_iter().find(|&store| self.starts_in_array(phi, id, store))?;
+        self.analysis
+            .address(store)
+            .filter(|address| address.summary.data_depth < function.loops[id].depth)?;
         let copies = self.copies(id);
-        let (address, width) = match self.rerolled(&copies, store) {
-            Some(address) => (address, copies.width),
-            None => (self.lagged(store, id, 0)?, 1),
-        };
+        let (address, distance, width) =
+            match self.rerolled(&copies, store).zip(self.promoted_from(phi, id)) {
+                Some((address, first))
+                    if let Some(distance) = self.iterations_ahead(&address, first, id) =>
+                {
+                    (address, distance, copies.width)
+                }
+                _ => (self.analysis.footprint(store).ok()?.address.clone(), 1, 1),
+            };
         let symbols = self.analysis.symbols();
         let counter = symbols.counter(id);
-        let previous = symbols.atoms.substitute(&address, counter, &(Linear::from(counter) - 1))?;
-        let location = self.source.effect_location(function.accesses[store].effect);
+        let loaded =
+            symbols.atoms.substitute(&address, counter, &(Linear::from(counter) - distance))?;
+        let instance = |writes, address, location, iteration| Instance {
+            access: store,
+            writes,
+            address: Some(address),
+            location,
+            iterations: vec![(id, iteration)],
+            values: Vec::new(),
+        };
         Some(Conflict {
-            earlier: Instance {
-                access: store,
-                writes: true,
-                address: Some(address),
-                location,
-                iterations: vec![(id, 0)],
-            },
-            later: Instance {
-                access: store,
-                writes: false,
-                address: Some(previous),
-                location: self.source.value_location(phi),
-                iterations: vec![(id, 1)],
-            },
-            distance: 1,
+            earlier: instance(
+                true,
+                address,
+                self.source.effect_location(function.accesses[store].effect),
+                0,
+            ),
+            later: instance(false, loaded, self.source.value_location(phi), distance),
+            distance,
             varies: false,
             inputs: Vec::new(),
             needs_data: false,
-            in_vector_code: false,
+            in_vector_code: copies.is_vector,
             rerolled_by: width,
             widened_by: copies.width / width,
         })
+    }
+
+    /// By how many iterations a store is ahead of the load that stands for the first iteration's.
+    fn iterations_ahead(&mut self, store: &Linear, first: AccessId, id: LoopId) -> Option<i128> {
+        let loaded = self.analysis.footprint(first).ok()?;
+        let symbols = self.analysis.symbols();
+        let counter = symbols.counter(id);
+        let (start, stride) = symbols.atoms.as_line(store, counter)?;
+        let gap = &start - &symbols.atoms.without_wraps(&loaded.address);
+        (1..=MOST_AHEAD).find(|&distance| stride.scaled(distance).as_ref() == Some(&gap))
     }
 }
