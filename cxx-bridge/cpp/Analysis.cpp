@@ -28,10 +28,10 @@ public:
     Type *Wide = Type::getInt64Ty(Src->getContext());
     for (const auto &Level : ArrayRef(Facts.data(), Facts.size())) {
       Consistent &= Level.has_distance;
-      Levels.push_back({Level.directions,
-                        Level.has_distance
-                            ? SE.getConstant(Wide, Level.distance, true)
-                            : nullptr});
+      Levels.push_back(
+          {Level.directions, Level.has_distance
+                                 ? SE.getConstant(Wide, Level.distance, true)
+                                 : nullptr});
     }
   }
 

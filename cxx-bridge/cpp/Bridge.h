@@ -74,6 +74,8 @@ private:
 };
 
 bool isObject(const llvm::Value &Pointer);
+/// Null unless the call is known to return one of its arguments.
+const llvm::Value *returnedArgument(const llvm::Value &Call);
 bool isNeverPoison(const llvm::Value &V);
 CallFacts callFacts(const llvm::Value &I);
 rust::Vec<int64_t> switchCases(const llvm::Value &Switch);

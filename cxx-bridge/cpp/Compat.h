@@ -28,6 +28,14 @@
 #define MYANALYSIS_HAS_NORMALIZE (LLVM_VERSION_MAJOR >= 16)
 #define MYANALYSIS_HAS_FULL_LTO_HOOK (LLVM_VERSION_MAJOR >= 15)
 
+// Our vtables name these, which not every major has. Were they not weak, the
+// loader would refuse a plugin for another major before it could say why.
+asm(".weak _ZN4llvm4Pass26getAdjustedAnalysisPointerEPKv\n"
+    ".weak _ZNK4llvm10Dependence8isScalarEj\n"
+    ".weak _ZNK4llvm10Dependence8isScalarEjb\n"
+    ".weak _ZTVN4llvm17SimpleCaptureInfoE\n"
+    ".weak _ZTVN4llvm21SimpleCaptureAnalysisE");
+
 namespace myanalysis::compat {
 
 inline bool isDisjoint([[maybe_unused]] const llvm::Value &V) {
@@ -52,7 +60,8 @@ template <typename Visitor>
 void forEachDebugVariable(llvm::Function &F, Visitor Visit) {
   for (llvm::Instruction &I : llvm::instructions(F)) {
 #if LLVM_VERSION_MAJOR >= 19
-    for (llvm::DbgVariableRecord &Record : llvm::filterDbgVars(I.getDbgRecordRange()))
+    for (llvm::DbgVariableRecord &Record :
+         llvm::filterDbgVars(I.getDbgRecordRange()))
       Visit(Record, Record.isDbgAssign() ? Record.getAddress() : nullptr);
 #endif
 #if LLVM_VERSION_MAJOR >= 16
@@ -67,13 +76,13 @@ void forEachDebugVariable(llvm::Function &F, Visitor Visit) {
 }
 
 /// Builds a Dependence, whose later majors also take run-time assumptions.
-template <typename Base, typename Assumptions> struct WithoutAssumptions : Base {
+template <typename Base, typename Assumptions>
+struct WithoutAssumptions : Base {
   template <typename Evolution>
   WithoutAssumptions(llvm::Instruction *Src, llvm::Instruction *Dst,
                      [[maybe_unused]] Evolution &SE)
 #if LLVM_VERSION_MAJOR >= 21
-      : Base(Src, Dst, Assumptions({}, SE)) {
-  }
+      : Base(Src, Dst, Assumptions({}, SE)){}
 #else
       : Base(Src, Dst) {
   }

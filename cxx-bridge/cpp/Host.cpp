@@ -163,6 +163,11 @@ uint64_t Host::mostRepeats(const BasicBlock &Header) const {
 
 bool isObject(const Value &Pointer) { return isIdentifiedObject(&Pointer); }
 
+const Value *returnedArgument(const Value &Call) {
+  const Value *Argument = cast<CallBase>(Call).getReturnedArgOperand();
+  return Argument && Argument->getType() == Call.getType() ? Argument : nullptr;
+}
+
 bool isNeverPoison(const Value &V) {
   return isGuaranteedNotToBeUndefOrPoison(&V);
 }

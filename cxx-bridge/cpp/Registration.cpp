@@ -65,6 +65,17 @@ bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
   return true;
 }
 
+/// Lets a module pipeline, such as "default<O3>,myAnalysis", name our passes.
+/// One that starts with them is left to be read as a function pipeline.
+bool addNamedModulePass(StringRef Name, ModulePassManager &MPM,
+                        ArrayRef<PassBuilder::PipelineElement> Inner) {
+  FunctionPassManager FPM;
+  if (MPM.isEmpty() || !addNamedPass(Name, FPM, Inner))
+    return false;
+  MPM.addPass(createModuleToFunctionPassAdaptor(std::move(FPM)));
+  return true;
+}
+
 VerdictPass placed(Placement Where, OptimizationLevel Level) {
   return {bridge::flag_options(),
           Level == OptimizationLevel::O0 ? Placement::Unoptimised : Where};
@@ -87,6 +98,7 @@ void registerPasses(PassBuilder &PB) {
     AM.registerPass([] { return Analysis(); });
   });
   PB.registerPipelineParsingCallback(addNamedPass);
+  PB.registerPipelineParsingCallback(addNamedModulePass);
 
   auto AddLast = [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
     if (!bridge::flag_options()->runs_before_vectorizer())

@@ -34,8 +34,9 @@ DenseMap<const Value *, Holder> findHolders(Function &F) {
       return;
     // A caller's name for a value says more than that of an inlined parameter.
     Holder &Known = Holders[V];
-    if (!Known.Variable || std::make_pair(New.IsAddress, !New.IsInlined) >
-                               std::make_pair(Known.IsAddress, !Known.IsInlined))
+    if (!Known.Variable ||
+        std::make_pair(New.IsAddress, !New.IsInlined) >
+            std::make_pair(Known.IsAddress, !Known.IsInlined))
       Known = New;
   });
   return Holders;
@@ -61,7 +62,8 @@ DebugLoc startOf(const Loop &L, const LoopInfo &LI) {
   if (!At || hasOwnPlace(L))
     return L.getStartLoc();
   const Loop *Parent = L.getParentLoop();
-  for (const Loop *Other : Parent ? Parent->getSubLoops() : LI.getTopLevelLoops())
+  for (const Loop *Other :
+       Parent ? Parent->getSubLoops() : LI.getTopLevelLoops())
     if (latchPlace(*Other) == At && hasOwnPlace(*Other))
       return Other->getStartLoc();
   return At;
@@ -127,8 +129,7 @@ rust::String Reporter::operandText(const Value &V) const {
 void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
   OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name),
-                                    Self->startOf(Header),
-                                    &Header);
+                                    Self->startOf(Header), &Header);
   bool InExtras = false;
   for (const Argument &Piece : Arguments) {
     if (Piece.is_extra && !std::exchange(InExtras, true))

@@ -172,6 +172,7 @@ mod bridge {
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
 
         fn isObject(pointer: &Value) -> bool;
+        fn returnedArgument(call: &Value) -> *const Value;
         fn isNeverPoison(value: &Value) -> bool;
         fn callFacts(instruction: &Value) -> CallFacts;
         fn switchCases(terminator: &Value) -> Vec<i64>;

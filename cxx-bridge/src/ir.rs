@@ -75,6 +75,10 @@ impl Value {
         source_file(raw) -> &'static [u8] = text(|length| LLVMGetSourceFileName(LLVMGetGlobalParent(raw), length));
     }
 
+    pub fn from_cxx(raw: *const ffi::Value) -> Option<Self> {
+        value(raw.cast_mut().cast())
+    }
+
     pub fn blocks(self) -> impl Iterator<Item = Block> {
         successors(self.first_block(), |block| block.next())
     }

@@ -141,6 +141,8 @@ impl<'f> Aliases<'f> {
             let sources = match value.op {
                 Op::Phi(_) => &value.operands[..],
                 Op::Select => &value.operands[1..],
+                // No access may go through it.
+                Op::Undefined => continue,
                 _ => {
                     roots.push(pointer);
                     continue;
@@ -180,6 +182,9 @@ impl<'f> Aliases<'f> {
             return Relation::Related;
         }
         // An unfinished search leaves a merge as a root, which can be compared with objects only.
+        if left.roots.is_empty() || right.roots.is_empty() {
+            return Relation::Apart;
+        }
         if (left.is_anonymous && right.is_anonymous) || (left.is_partial && right.is_partial) {
             return Relation::MayOverlap;
         }

@@ -29,7 +29,7 @@ pub fn messages(command: &mut Command) -> Result<String> {
 
 pub struct Toolchain {
     pub major: u32,
-    bin: PathBuf,
+    pub bin: PathBuf,
 }
 
 impl Toolchain {
@@ -57,6 +57,14 @@ impl Toolchain {
 
     pub fn plugin(&self) -> PathBuf {
         self.prefix().join("lib/myAnalysis.so")
+    }
+
+    /// `clang` with the plugin loaded, printing one line for each verdict.
+    pub fn listening_clang(&self) -> Command {
+        let mut clang = self.tool("clang");
+        clang.arg(format!("-fpass-plugin={}", self.plugin().display()));
+        clang.args(["-Rpass-analysis=myAnalysis", "-fno-caret-diagnostics"]);
+        clang
     }
 
     /// `opt` with the plugin loaded, running `passes` and writing no IR.

@@ -159,6 +159,17 @@ impl Reader<'_> {
                 let count = if matches!(op, Op::Copy) { 1 } else { value.argument_count() };
                 return (op, first(count));
             }
+            LLVMCall
+                if let Some(returned) = Value::from_cxx(ffi::returnedArgument(value.cxx())) =>
+            {
+                return (
+                    Op::Copy,
+                    [returned]
+                        .into_iter()
+                        .chain(if is_whole { all() } else { Operands::new() })
+                        .collect(),
+                );
+            }
             _ => {
                 let access = || {
                     self.handles

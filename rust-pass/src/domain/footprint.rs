@@ -3,22 +3,24 @@
 use super::ranges::Ranges;
 use super::walk::{Walk, modest};
 use super::{Domain, Domains, FactId, FactList, related};
-use crate::math::Linear;
-use crate::model::{AccessId, LoopId, Size};
-use crate::symbolic::UNSIGNED;
-use crate::symbolic::atoms::{Atoms, Traits, reduced};
+use crate::math::{Formula, Linear};
+use crate::model::{AccessId, Flags, LoopId, Op, Operator, Order, Size};
+use crate::symbolic::atoms::{Atoms, Traits, reduced, type_range};
 use crate::symbolic::exits::Precision;
+use crate::symbolic::{SIGNED, UNSIGNED};
 
 /// How many tests that have no bearing on the address are kept, to tell apart versions of a loop.
 const MOST_UNRELATED: usize = 6;
+const MOST_OPERATIONS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Footprint {
     pub owner: Option<LoopId>,
     pub address: Linear,
     pub size: Linear,
-    /// Present if the address is right only modulo `2^width`.
-    pub wraps: Option<Walk>,
+    /// The address is right only modulo `2^width`.
+    pub wraps: bool,
+    pub walk: Option<Walk>,
     pub width: u32,
     pub facts: FactList,
     /// The facts that bear on nothing else here. They can matter beside another footprint's.
@@ -42,22 +44,24 @@ impl Footprint {
         let start = atoms.pointer_part(&self.address) + shift;
         let mut shape = Self { spare_facts: FactList::new(), ..self.clone() };
         shape.address = &self.address - &start;
-        shape.wraps.iter_mut().for_each(|walk| walk.origin = &walk.origin - &start);
+        shape.walk.iter_mut().for_each(|walk| walk.origin = &walk.origin - &start);
         (shape, shift)
     }
 
     /// Whether two wrapping addresses differ by what their expressions do, in given iterations.
     pub fn walks_with(&self, other: &Self, shared: u32, atoms: &Atoms) -> bool {
-        match (&self.wraps, &other.wraps) {
-            (Some(own), Some(theirs)) => {
-                own.depth.max(theirs.depth) <= shared
-                    && self.ranges.of(atoms, &(&own.origin - &theirs.origin)).magnitude()
-                        <= modest(self.width)
-            }
-            (Some(own), None) => own.starts_near_its_pointer(atoms, &self.ranges, self.width),
-            (None, Some(_)) => other.walks_with(self, shared, atoms),
-            (None, None) => true,
-        }
+        let reaches = |from: &Self, to: &Self| {
+            let Some(walk) = &from.walk else { return false };
+            let meets = |other: &Walk| {
+                walk.depth.max(other.depth) <= shared
+                    && walk.passes(&other.origin, atoms, &from.ranges, from.width)
+            };
+            to.walk.as_ref().is_some_and(meets)
+                || (from.wraps
+                    && !to.wraps
+                    && walk.passes_its_pointer(atoms, &from.ranges, from.width))
+        };
+        !(self.wraps || other.wraps) || reaches(self, other) || reaches(other, self)
     }
 }
 
@@ -85,7 +89,7 @@ impl Domains<'_> {
         let size = self.settle(&domain, &size);
         let address = self.settle(&domain, &address);
         let mut ranges = domain.ranges.clone();
-        let (address, wraps) = self.unwrapped(&domain, &mut ranges, id, address, width);
+        let (address, wraps, walk) = self.unwrapped(&domain, &mut ranges, id, address, width);
 
         let owner = function.blocks[block].owner;
         let mut mask =
@@ -107,6 +111,7 @@ impl Domains<'_> {
             address,
             size,
             wraps,
+            walk,
             width,
             facts,
             spare_facts,
@@ -116,7 +121,8 @@ impl Domains<'_> {
         })
     }
 
-    /// Takes out the terms that are multiples of the address space, where that helps.
+    /// Takes out the terms that are multiples of the address space, where that helps, and says
+    /// whether what is left may wrap.
     fn unwrapped(
         &mut self,
         domain: &Domain,
@@ -124,24 +130,64 @@ impl Domains<'_> {
         access: AccessId,
         address: Linear,
         width: u32,
-    ) -> (Linear, Option<Walk>) {
+    ) -> (Linear, bool, Option<Walk>) {
         let wraps = address.only(|_, factor| factor.trailing_zeros() >= width);
         if wraps.is_zero() {
-            return (address, None);
+            return (address, false, None);
         }
-        let wraps = self.symbols.atoms.summary(&wraps);
+        let (terms, wraps) = (&wraps, self.symbols.atoms.summary(&wraps));
         let short = reduced(address.clone(), width);
         let walk = self.walk(domain, ranges, access, &short);
         // With every offset `inbounds`, the pointer itself is in the object too.
         if !wraps.has(Traits::POINTER)
-            && walk.starts_near_its_pointer(&self.symbols.atoms, ranges, width)
+            && (walk.passes_its_pointer(&self.symbols.atoms, ranges, width)
+                || self.starts_unwrapped(ranges, access, terms, &walk))
         {
-            (short, None)
+            (short, false, Some(walk))
         } else if wraps.has(Traits::POINTER | Traits::PRODUCT) || walk.depth == 0 {
-            (short, Some(walk))
+            (short, true, Some(walk))
         } else {
-            (address, None)
+            (address, false, None)
         }
+    }
+
+    /// Whether the wraps of an address are all zero where its walk starts, as flags on products may show.
+    fn starts_unwrapped(
+        &mut self,
+        ranges: &Ranges,
+        access: AccessId,
+        wraps: &Linear,
+        walk: &Walk,
+    ) -> bool {
+        let function = self.symbols.function;
+        let block = function.block_of(access);
+        let mut wraps = Some(wraps.clone()).filter(|_| walk.starts_at_origin && walk.depth == 0);
+        for id in function.outwards(function.blocks[block].owner) {
+            let counter = self.symbols.counter(id);
+            wraps =
+                wraps.and_then(|wraps| self.symbols.atoms.substitute(&wraps, counter, &0.into()));
+        }
+        let Some(wraps) = wraps else { return false };
+        // The access runs, so nothing that its address is computed from is poison.
+        let mut ranges = ranges.only(&self.symbols.atoms, |atom| atom.depth == 0);
+        let mut work = vec![function.accesses[access].address];
+        for _ in 0..MOST_OPERATIONS {
+            let Some(id) = work.pop() else { break };
+            let value = &function.values[id];
+            if let (Op::Arithmetic(Operator::Mul, flags), Some(width)) =
+                (&value.op, value.ty.width())
+                && flags.contains(Flags::NO_SIGNED_WRAP)
+                && let Some(product) = self.symbols.number(id, SIGNED, block)
+                && self.symbols.atoms.summary(&product).depth == 0
+            {
+                let fits = Formula::within(&product, type_range(width, Order::Signed));
+                fits.conjuncts().iter().for_each(|fact| ranges.learn(&self.symbols.atoms, fact));
+            }
+            if matches!(value.op, Op::Arithmetic(..) | Op::Offset { .. } | Op::SignExtend) {
+                work.extend(&value.operands);
+            }
+        }
+        ranges.of(&self.symbols.atoms, &wraps).as_point() == Some(0)
     }
 
     /// The facts that bear on some atoms, a mask of all their atoms, and what leaving out the rest loses.

@@ -156,6 +156,34 @@ impl<'f> Domains<'f> {
             self.add_settled(domain, Formula::at_most(&counter.into(), &most.into()), depth, role);
         }
         domain.precision.push(precision);
+        if iterations.sure_limit().is_some() {
+            self.expect_inner_loops_to_end(domain, id);
+        }
+    }
+
+    /// An inner loop that is sure to start, and that only its flags keep from running on, has room to end.
+    fn expect_inner_loops_to_end(&mut self, domain: &mut Domain, id: LoopId) {
+        let (function, depth) = (self.symbols.function, self.symbols.function.loops[id].depth);
+        let shape = &self.symbols.flow.loops[id];
+        let is_sure = |&inner: &LoopId| {
+            self.symbols.flow.dominates(function.loops[inner].header, shape.exits[0].0)
+        };
+        for inner in shape.children.iter().copied().filter(is_sure).collect::<SmallVec<[_; 2]>>() {
+            let iterations = self.symbols.iterations(inner);
+            if let Some(limit) =
+                iterations.sure_limit().filter(|limit| limit.slips == Formula::FALSE)
+                && let room = self.symbols.atoms.summary(&limit.room)
+                && room.depth < depth
+                && !room.has(Traits::PIECEWISE)
+            {
+                self.add_settled(
+                    domain,
+                    Formula::non_negative(limit.room.clone()),
+                    depth,
+                    Role::Bound { implied_after: None },
+                );
+            }
+        }
     }
 
     fn add(&mut self, domain: &mut Domain, formula: &Formula, depth: u32, role: Role) {

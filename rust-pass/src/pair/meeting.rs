@@ -57,10 +57,6 @@ impl Gap {
 }
 
 impl<'a> Pair<'a> {
-    pub fn may_wrap(&self) -> bool {
-        self.src.wraps.is_some() || self.dst.wraps.is_some()
-    }
-
     /// Whether sharing the loop at this depth tells more than that its counters are equal.
     pub fn has_data_at(&self, domains: &Domains, depth: u32) -> bool {
         let is_tied = |summary: Summary| {
@@ -88,9 +84,8 @@ impl<'a> Pair<'a> {
         if [&gap.src, &gap.dst].iter().any(|own| !atoms.pointer_part(own).is_zero()) {
             return Err(Doubt::BaseVaries);
         }
-        let wraps =
-            self.may_wrap() && view != View::WithoutWraps && !src.walks_with(dst, shared, atoms);
-        if self.may_wrap() {
+        let wraps = view != View::WithoutWraps && !src.walks_with(dst, shared, atoms);
+        if wraps {
             gap.shared = reduced(gap.shared, src.width);
         }
 

@@ -135,6 +135,10 @@ impl<'f> Analysis<'f> {
         {
             return Answer::Unknown(Doubt::Opaque, None);
         }
+        let block = effects[0].block;
+        if src == dst && function.block_depth(block) == 0 && !self.symbols().flow.tangled[block] {
+            return Answer::Independent;
+        }
         let writes = |access: AccessId| function.accesses[access].writes;
         // Of an instruction with several accesses, only what involves a write matters.
         let is_single = effects.iter().all(|effect| effect.accesses.len() == 1);

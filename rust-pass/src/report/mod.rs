@@ -83,6 +83,10 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
         }
         groups[index].1.push(id);
     }
+    for (_, copies) in &groups {
+        let vectorised = copies.iter().any(|&id| function.loops[id].vectorised);
+        copies.iter().for_each(|&id| writer.judge.vectorised[id] = vectorised);
+    }
     let place = |location: &Option<Location>| {
         location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
     };
@@ -103,10 +107,6 @@ impl Writer<'_, '_> {
     fn remark(&mut self, location: Option<Location>, copies: &[LoopId]) -> Remark {
         let function = self.judge.analysis.function;
         self.file = location.as_ref().map(|location| location.file.clone());
-        let vectorised = copies.iter().any(|&id| function.loops[id].vectorised);
-        copies.iter().for_each(|&id| self.judge.vectorised[id] = vectorised);
-        let is_vector =
-            copies.iter().map(|&id| vectorised && self.judge.copies(id).is_vector).collect_vec();
         let judged =
             copies.iter().copied().filter(|&id| !self.judge.superseded.loops[id]).collect_vec();
         let verdicts = judged.iter().map(|&id| (id, self.judge.verdict(id, &judged))).collect_vec();
@@ -132,7 +132,10 @@ impl Writer<'_, '_> {
             (None, None) => self.parallel(&verdicts),
         };
         let id = copies[0];
-        let role = match (function.loops[id].vectorised, is_vector[0]) {
+        let role = match (
+            function.loops[id].vectorised,
+            location.is_none() && self.judge.copies(id).is_vector,
+        ) {
             (true, true) => " (vector body)",
             (true, false) => " (scalar remainder)",
             _ => "",

@@ -9,7 +9,7 @@ use super::Condition;
 use super::conflict::Search;
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Linear, Term, Var};
+use crate::math::{Formula, Linear, Term, gcd};
 use crate::pair::meeting::View;
 use crate::symbolic::atoms::{Atoms, Traits};
 
@@ -86,18 +86,13 @@ impl Search<'_, '_, '_> {
             let atoms = &mut self.judge.analysis.symbols().atoms;
             let Some(columns) = columns(atoms, &addresses, &stride, shared) else { continue };
             let row = Row { columns, room: &stride - size };
-            // The copies of an unrolled access are apart by fractions of its stride.
-            let is_point = row.columns.iter().all(|column| {
-                column.is_zero()
-                    || Formula::zero(column.clone()) == Formula::zero(stride.clone())
-                    || Formula::zero(-column.clone()) == Formula::zero(stride.clone())
-            });
+            let is_point = row.columns.iter().all(Linear::is_zero);
             let is_long = stride
                 .as_constant()
                 .zip(size.as_constant())
                 .is_none_or(|(stride, size)| stride >= SHORTEST_ROW * size);
             if is_point && size.as_constant().is_some_and(|size| stride.content() >= size) {
-                let unit = crate::math::gcd(stride.content(), stride.constant);
+                let unit = gcd(stride.content(), stride.constant);
                 let stride = stride.divided(unit);
                 assumptions.facts.push(Formula::zero(stride.clone()).negated());
                 conditions.push(Condition::StrideNotZero(self.accesses[0], stride));
@@ -111,15 +106,23 @@ impl Search<'_, '_, '_> {
         conditions
     }
 
-    /// How far each address moves in one iteration of the loop or of one inside it, made positive.
+    /// How far each address moves in one source iteration of the loop or of one inside it, made positive.
     fn strides(&mut self, addresses: &[Linear; 2]) -> Vec<Linear> {
-        let shared = self.shared();
+        let (function, shared) = (self.judge.analysis.function, self.shared());
         let mut strides = Vec::new();
-        for (side, address) in addresses.iter().enumerate() {
-            for counter in self.own_counters(side) {
+        for (footprint, address) in self.footprints.iter().zip(addresses) {
+            for id in function
+                .outwards(footprint.owner)
+                .take_while(|&id| function.loops[id].depth > shared)
+            {
+                let (width, counter) =
+                    (self.judge.copies(id).width, self.judge.analysis.symbols().counter(id));
                 let atoms = &mut self.judge.analysis.symbols().atoms;
                 let own = address.only(|var, _| atoms.factors(var).contains(&counter));
-                let Some(stride) = atoms.substitute(&own, counter, &1.into()) else { continue };
+                let Some(mut stride) = atoms.substitute(&own, counter, &1.into()) else { continue };
+                if gcd(stride.content(), stride.constant) % width == 0 {
+                    stride = stride.divided(width);
+                }
                 let sign = stride.terms().last().map_or(stride.constant, |term| term.1).signum();
                 if sign != 0 && atoms.summary(&stride).depth <= shared {
                     strides.extend(stride.scaled(sign));
@@ -127,12 +130,6 @@ impl Search<'_, '_, '_> {
             }
         }
         strides.into_iter().unique().collect()
-    }
-
-    /// The counters of one side that the instances do not share, innermost first.
-    fn own_counters(&mut self, side: usize) -> Vec<Var> {
-        let counters = self.judge.analysis.counters(self.footprints[side].owner);
-        counters[self.shared() as usize..].iter().rev().copied().collect()
     }
 
     /// Whether some inputs keep both ends of every row in place, while the loops do some work.

@@ -151,7 +151,7 @@ impl<'s> Search<'s, '_, '_> {
         };
         let slips =
             |fact: &Fact| matches!(fact.formula, Formula::Any(_)) && fact.summary.has(Traits::WRAP);
-        (pair.may_wrap() && !pair.src.walks_with(pair.dst, shared, atoms))
+        !pair.src.walks_with(pair.dst, shared, atoms)
             || atoms.summary(&gap).join(varies(&pair.src.address)).has(Traits::WRAP)
             || pair.src.facts.iter().any(|&id| slips(&domains.facts[id]))
     }

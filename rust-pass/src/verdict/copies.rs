@@ -2,6 +2,8 @@
 //!
 //! The copies of one source access keep its location, and stand in the order of their iterations.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::{Conflict, Judge};
@@ -28,7 +30,12 @@ impl Copies {
 }
 
 impl Judge<'_, '_> {
-    pub fn copies(&mut self, id: LoopId) -> Copies {
+    pub fn copies(&mut self, id: LoopId) -> Rc<Copies> {
+        let known = self.known_copies[id].clone().unwrap_or_else(|| Rc::new(self.find_copies(id)));
+        self.known_copies[id].insert(known).clone()
+    }
+
+    fn find_copies(&mut self, id: LoopId) -> Copies {
         let function = self.analysis.function;
         let mut copies = Copies { id, width: 1, is_vector: false, groups: Vec::new() };
         let shape = self.analysis.symbols().flow.loops[id].clone();

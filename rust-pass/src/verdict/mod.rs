@@ -106,6 +106,7 @@ pub struct Judge<'a, 'f> {
     users: IndexVec<ValueId, SmallVec<[ValueId; 4]>>,
     /// The phis of each loop's header.
     pub phis: IndexVec<LoopId, Vec<ValueId>>,
+    known_copies: IndexVec<LoopId, Option<std::rc::Rc<copies::Copies>>>,
     pub superseded: remainders::Superseded,
     /// The loops that the vectoriser made or left, and their other copies.
     pub vectorised: IndexVec<LoopId, bool>,
@@ -134,6 +135,7 @@ impl<'a, 'f> Judge<'a, 'f> {
             source,
             users,
             phis,
+            known_copies: index_vec![None; function.loops.len()],
             superseded,
             vectorised: function.loops.iter().map(|own| own.vectorised).collect(),
         }
