@@ -89,7 +89,7 @@ public:
   Reporter(const Inputs &In, bool Prints);
   ~Reporter();
 
-  Place loopPlace(const llvm::BasicBlock &Header) const;
+  Place loopPlace(const llvm::BasicBlock &Header, bool MayGuess) const;
   VariableFacts variable(const llvm::Value &V) const;
   rust::String operandText(const llvm::Value &V) const;
   void remark(const llvm::BasicBlock &Header, rust::Str Name,

@@ -1,6 +1,7 @@
 // Facts from the IR, LoopInfo, ScalarEvolution and alias analysis.
 
 #include "Compat.h"
+#include "Loops.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -46,8 +47,10 @@ bool Host::isOptimised() const {
 rust::Vec<LoopFacts> Host::loops() const {
   rust::Vec<LoopFacts> Loops;
   for (const Loop *L : Self->In.LI.getLoopsInPreorder())
-    Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
-                     getBooleanLoopAttribute(L, "llvm.loop.isvectorized")});
+    Loops.push_back(
+        {L->getHeader(), L->getLoopDepth(), isMustProgress(L),
+         findOptionMDForLoopID(propertiesOf(*L), "llvm.loop.isvectorized") !=
+             nullptr});
   return Loops;
 }
 

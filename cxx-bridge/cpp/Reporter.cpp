@@ -1,6 +1,7 @@
 // Reads debug information, and delivers verdicts as remarks or as lines.
 
 #include "Compat.h"
+#include "Loops.h"
 #include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
@@ -42,33 +43,6 @@ DenseMap<const Value *, Holder> findHolders(Function &F) {
   return Holders;
 }
 
-bool hasOwnPlace(const Loop &L) {
-  MDNode *ID = L.getLoopID();
-  return ID && any_of(ID->operands(), [](const MDOperand &Operand) {
-           return isa_and_nonnull<DILocation>(Operand.get());
-         });
-}
-
-DebugLoc latchPlace(const Loop &L) {
-  const BasicBlock *Latch = L.getLoopLatch();
-  DebugLoc At = Latch ? Latch->getTerminator()->getDebugLoc() : DebugLoc();
-  return At && At.getLine() ? At : DebugLoc();
-}
-
-/// A remainder loop has no place of its own, but its latch has that of the
-/// latch that it copies.
-DebugLoc startOf(const Loop &L, const LoopInfo &LI) {
-  DebugLoc At = latchPlace(L);
-  if (!At || hasOwnPlace(L))
-    return L.getStartLoc();
-  const Loop *Parent = L.getParentLoop();
-  for (const Loop *Other :
-       Parent ? Parent->getSubLoops() : LI.getTopLevelLoops())
-    if (latchPlace(*Other) == At && hasOwnPlace(*Other))
-      return Other->getStartLoc();
-  return At;
-}
-
 Place placeOf(const DILocation *At) {
   if (!At)
     return {};
@@ -85,8 +59,13 @@ struct Reporter::State {
       : In(In), Prints(Prints), Remarks(&In.F), Holders(findHolders(In.F)),
         Slots(In.F.getParent(), /*ShouldInitializeAllMetadata=*/false) {}
 
-  DebugLoc startOf(const BasicBlock &Header) const {
-    return bridge::startOf(*In.LI.getLoopFor(&Header), In.LI);
+  DebugLoc startOf(const BasicBlock &Header, bool MayGuess) const {
+    const Loop &L = *In.LI.getLoopFor(&Header);
+    if (const MDNode *Properties = propertiesOf(L))
+      for (const MDOperand &Operand : Properties->operands())
+        if (auto *Start = dyn_cast_or_null<DILocation>(Operand))
+          return Start;
+    return MayGuess ? L.getStartLoc() : DebugLoc();
   }
 
   Inputs In;
@@ -100,8 +79,8 @@ Reporter::Reporter(const Inputs &In, bool Prints)
     : Self(std::make_unique<State>(In, Prints)) {}
 Reporter::~Reporter() = default;
 
-Place Reporter::loopPlace(const BasicBlock &Header) const {
-  return placeOf(Self->startOf(Header));
+Place Reporter::loopPlace(const BasicBlock &Header, bool MayGuess) const {
+  return placeOf(Self->startOf(Header, MayGuess));
 }
 
 VariableFacts Reporter::variable(const Value &V) const {
@@ -129,7 +108,8 @@ rust::String Reporter::operandText(const Value &V) const {
 void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
   OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name),
-                                    Self->startOf(Header), &Header);
+                                    Self->startOf(Header, /*MayGuess=*/true),
+                                    &Header);
   bool InExtras = false;
   for (const Argument &Piece : Arguments) {
     if (Piece.is_extra && !std::exchange(InExtras, true))

@@ -184,7 +184,7 @@ mod bridge {
         fn place(instruction: &Value) -> Place;
         unsafe fn typeFacts(debug_type: usize) -> TypeFacts;
         fn demangled(name: &[u8]) -> String;
-        fn loopPlace(self: &Reporter, header: &BasicBlock) -> Place;
+        fn loopPlace(self: &Reporter, header: &BasicBlock, may_guess: bool) -> Place;
         fn variable(self: &Reporter, value: &Value) -> VariableFacts;
         fn operandText(self: &Reporter, value: &Value) -> String;
         fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);

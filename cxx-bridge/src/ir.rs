@@ -59,6 +59,8 @@ impl Value {
         successor(raw, index: u32) -> Block = block(LLVMGetSuccessor(raw, index)).expect("a successor");
         integer_predicate(raw) -> LLVMIntPredicate = LLVMGetICmpPredicate(raw);
         float_predicate(raw) -> LLVMRealPredicate = LLVMGetFCmpPredicate(raw);
+        mask_length(raw) -> u32 = LLVMGetNumMaskElements(raw);
+        mask_lane(raw, index: u32) -> i32 = LLVMGetMaskValue(raw, index);
         is_volatile(raw) -> bool = LLVMGetVolatile(raw) != 0;
         ordering(raw) -> LLVMAtomicOrdering = LLVMGetOrdering(raw);
         is_instruction(raw) -> bool = !LLVMIsAInstruction(raw).is_null();

@@ -33,7 +33,11 @@ fn callee(call: Value) -> Option<String> {
 
 impl Source for Names<'_> {
     fn loop_location(&self, id: LoopId) -> Option<Location> {
-        location(self.reporter.loopPlace(self.handles.headers[id].cxx()))
+        location(self.reporter.loopPlace(self.handles.headers[id].cxx(), false))
+    }
+
+    fn nearby_location(&self, id: LoopId) -> Option<Location> {
+        location(self.reporter.loopPlace(self.handles.headers[id].cxx(), true))
     }
 
     fn effect_location(&self, id: EffectId) -> Option<Location> {
@@ -65,7 +69,7 @@ impl Source for Names<'_> {
             .headers
             .indices()
             .next()
-            .is_some_and(|id| self.loop_location(id).is_some());
+            .is_some_and(|id| self.nearby_location(id).is_some());
         match (callee(value), self.value_location(id)) {
             _ if !reads_source || !value.is_instruction() => self.reporter.operandText(value.cxx()),
             (Some(callee), Some(at)) => format!("<{callee}() of line {}>", at.line),

@@ -104,11 +104,12 @@ void row_pointers(int n, float **rows) {
       rows[r][c] *= 2;
 }
 
-int search(int n, const int *a, int key) {
+void search(int n, int *a, int key) {
   for (int i = 0; i < n; i++)
     if (a[i] == key)
-      return 1;
-  return 0;
+      break;
+    else
+      a[i] = 0;
 }
 
 void calls(int n) {

@@ -112,13 +112,35 @@ impl Reader<'_> {
             && facts.type_kind == TypeKind::Vector
         {
             range.lanes = facts.width;
-            let narrows = |user: Value| {
-                user.opcode() == LLVMShuffleVector
-                    && self.host.valueFacts(user.cxx()).width < facts.width
-            };
-            range.partial = !writes && data.users().any(narrows);
+            range.partial =
+                !writes && bytes != u64::MAX && !self.uses_every_lane(data, facts.width);
         }
         range
+    }
+
+    fn uses_every_lane(&self, vector: Value, lanes: u32) -> bool {
+        let mut used = vec![false; lanes as usize];
+        let mut mark = |lane: i64| {
+            usize::try_from(lane).ok().and_then(|lane| used.get_mut(lane)).map(|used| *used = true)
+        };
+        for user in vector.users() {
+            match user.opcode() {
+                LLVMShuffleVector => {
+                    for (index, first) in [(0, 0), (1, i64::from(lanes))] {
+                        let picks =
+                            (0..user.mask_length()).filter(|_| user.operand(index) == vector);
+                        picks.for_each(|place| _ = mark(i64::from(user.mask_lane(place)) - first));
+                    }
+                }
+                LLVMExtractElement => {
+                    let facts = self.host.valueFacts(user.operand(1).cxx());
+                    (facts.kind == ValueKind::Integer && facts.width <= 64)
+                        .then(|| mark(user.operand(1).integer()));
+                }
+                _ => return true,
+            }
+        }
+        !used.contains(&false)
     }
 
     fn intrinsic(

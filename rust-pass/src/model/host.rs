@@ -14,7 +14,10 @@ pub trait Host {
 
 /// How the program looked to its author.
 pub trait Source {
+    /// Where the front end said that a loop starts.
     fn loop_location(&self, id: LoopId) -> Option<Location>;
+    /// A guess for any other loop, such as one made with `goto`.
+    fn nearby_location(&self, id: LoopId) -> Option<Location>;
     fn effect_location(&self, id: EffectId) -> Option<Location>;
     fn value_location(&self, id: ValueId) -> Option<Location>;
     fn variable(&self, id: ValueId) -> Option<Variable>;

@@ -36,7 +36,7 @@ impl Remark {
             .extra("Reason", Some("Fault"));
         Self {
             id,
-            location: source.loop_location(id),
+            location: source.nearby_location(id),
             label: source.loop_label(id),
             name: "Unknown",
             message,
@@ -69,12 +69,13 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
     let mut groups: Vec<(Option<Location>, Vec<LoopId>)> = Vec::new();
     let mut by_location = rustc_hash::FxHashMap::default();
     for id in function.loops.indices() {
-        let location = source.loop_location(id);
+        let location_of = |id: LoopId| writer.judge.origins[id].as_ref().map(|origin| &origin.0);
+        let location = location_of(id).cloned();
         // The loops of one macro have one location, but are not copies if they are nested.
         let key = location.clone().map(|location| {
             let around = function
                 .outwards(function.loops[id].parent)
-                .filter(|&outer| source.loop_location(outer).as_ref() == Some(&location));
+                .filter(|&outer| location_of(outer) == Some(&location));
             (around.count(), location)
         });
         let index = key.map_or(groups.len(), |key| *by_location.entry(key).or_insert(groups.len()));
@@ -82,10 +83,6 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
             groups.push((location, Vec::new()));
         }
         groups[index].1.push(id);
-    }
-    for (_, copies) in &groups {
-        let vectorised = copies.iter().any(|&id| function.loops[id].vectorised);
-        copies.iter().for_each(|&id| writer.judge.vectorised[id] = vectorised);
     }
     let place = |location: &Option<Location>| {
         location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
@@ -131,7 +128,7 @@ impl Writer<'_, '_> {
             }
             (None, None) => self.parallel(&verdicts),
         };
-        let id = copies[0];
+        let id = self.judge.origins[copies[0]].as_ref().map_or(copies[0], |origin| origin.1);
         let role = match (
             function.loops[id].vectorised,
             location.is_none() && self.judge.copies(id).is_vector,

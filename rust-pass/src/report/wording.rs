@@ -202,13 +202,14 @@ impl Writer<'_, '_> {
         if conflict.varies {
             message = message.text(" or more");
         }
-        if conflict.widened_by > 1 {
-            message = message
+        match conflict.widened_by {
+            Some(1) => message,
+            Some(width) => message
                 .text(" in the optimised loop, which runs ")
-                .value("Width", conflict.widened_by)
-                .text(" iterations at once");
+                .value("Width", width)
+                .text(" iterations at once"),
+            None => message.text(" in the optimised loop"),
         }
-        message
     }
 
     /// "r=2, c=0", or iteration numbers where the source has no variable for them.

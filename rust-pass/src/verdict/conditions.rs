@@ -11,7 +11,7 @@ use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Linear, Term, gcd};
 use crate::pair::meeting::View;
-use crate::symbolic::atoms::{Atoms, Traits};
+use crate::symbolic::atoms::{Atoms, Kind, Traits};
 
 /// A shorter constant stride is more likely a step than a row.
 const SHORTEST_ROW: i128 = 3;
@@ -203,7 +203,14 @@ fn columns(
         addresses[1].only(|var, _| atoms[var].summary.depth <= shared) + addresses[1].constant;
     let [src, dst] = addresses.each_ref().map(|address| below(atoms, &(address - &start), stride));
     let columns = [src?, dst?];
-    columns.iter().all(|column| !atoms.summary(column).has(Traits::POINTER)).then_some(columns)
+    // A division of the counter that makes the stride is no column.
+    let is_divided = |&Term(var, _): &Term| {
+        matches!(atoms[var].kind, Kind::Floor { .. }) && atoms[var].summary.depth == shared + 1
+    };
+    let is_column = |column: &Linear| {
+        !atoms.summary(column).has(Traits::POINTER) && !column.terms().iter().any(is_divided)
+    };
+    columns.iter().all(is_column).then_some(columns)
 }
 
 /// The remainder of a polynomial division, with a constant as near zero as it can be.

@@ -37,8 +37,8 @@ pub struct Conflict {
     pub in_vector_code: bool,
     /// The iterations are the source's, of which the loop now runs this many at once.
     pub rerolled_by: i128,
-    /// The iterations are the loop's own, each this many of the source's.
-    pub widened_by: i128,
+    /// The iterations are the loop's own, each this many of the source's, if we know.
+    pub widened_by: Option<i128>,
 }
 
 #[derive(Debug)]
@@ -69,7 +69,7 @@ impl Conflict {
     /// The least is the one to show: sure, in the source's terms, the shortest, and a flow if there is one.
     pub fn rank(&self) -> impl Ord + use<> {
         (
-            self.widened_by,
+            self.widened_by.unwrap_or(i128::MAX),
             self.needs_data,
             self.distance,
             self.later.writes,
@@ -273,7 +273,7 @@ impl<'s> Search<'s, '_, '_> {
             needs_data,
             in_vector_code,
             rerolled_by: 1,
-            widened_by: 1,
+            widened_by: Some(1),
         })))
     }
 }

@@ -16,11 +16,20 @@ pub struct Copies {
     /// How many iterations of the source one iteration runs.
     pub width: i128,
     pub is_vector: bool,
+    /// Vectors that did not come from the loop vectoriser hide how many iterations there are.
+    pub is_obscure: bool,
+    /// What the steps of all its counters are a multiple of.
+    pub(super) step: i128,
     /// The accesses of the loop itself, grouped by the source access that they copy.
     pub(super) groups: Vec<Vec<AccessId>>,
 }
 
 impl Copies {
+    /// The width, if it is known.
+    pub fn widening(&self) -> Option<i128> {
+        (!self.is_obscure).then_some(self.width)
+    }
+
     /// An access's group, and its place there.
     fn find(&self, access: AccessId) -> Option<(&[AccessId], usize)> {
         self.groups.iter().find_map(|group| {
@@ -37,7 +46,14 @@ impl Judge<'_, '_> {
 
     fn find_copies(&mut self, id: LoopId) -> Copies {
         let function = self.analysis.function;
-        let mut copies = Copies { id, width: 1, is_vector: false, groups: Vec::new() };
+        let mut copies = Copies {
+            id,
+            width: 1,
+            is_vector: false,
+            is_obscure: false,
+            step: 1,
+            groups: Vec::new(),
+        };
         let shape = self.analysis.symbols().flow.loops[id].clone();
         // LLVM widens only innermost loops, and that multiplies the step of every counter.
         let steps: Vec<_> = self.phis[id]
@@ -65,10 +81,11 @@ impl Judge<'_, '_> {
             .iter()
             .flat_map(|&block| function.effects_in(block))
             .flat_map(|effect| function.effects[effect].accesses());
-        copies.is_vector = self.vectorised[id]
-            && (self.phis[id].iter().any(|&phi| function.values[phi].ty == Type::Vector)
-                || accesses.any(|access| function.accesses[access].lanes > 1))
-            && steps.iter().any(|step| step.1.abs() > 1);
+        let has_vectors = self.phis[id].iter().any(|&phi| function.values[phi].ty == Type::Vector)
+            || accesses.any(|access| function.accesses[access].lanes > 1);
+        let is_packed = has_vectors && steps.iter().any(|step| step.1.abs() > 1);
+        (copies.is_vector, copies.is_obscure, copies.step) =
+            (is_packed && self.vectorised[id], is_packed && !self.vectorised[id], step);
         if copies.is_vector {
             // The vectoriser counts elements; unrolling its loop adds a counter with a shorter step.
             let counts =
@@ -115,7 +132,7 @@ impl Judge<'_, '_> {
 
     /// The address of an access's original, with the loop's counter counting source iterations.
     pub(super) fn rerolled(&mut self, copies: &Copies, access: AccessId) -> Option<Linear> {
-        let (group, _) = copies.find(access).filter(|_| copies.width > 1)?;
+        let (group, _) = copies.find(access).filter(|_| copies.width > 1 && !copies.is_obscure)?;
         let first = &self.analysis.function.accesses[group[0]];
         let (mut start, stride) = self.line(group[0], copies.id)?;
         if stride.content() % copies.width != 0 || stride.constant % copies.width != 0 {
@@ -144,7 +161,7 @@ impl Judge<'_, '_> {
         mut conflict: Conflict,
         copies: &Copies,
     ) -> Conflict {
-        conflict.widened_by = copies.width;
+        conflict.widened_by = copies.widening();
         // A touch that lags has an address of its own, which its group does not tell.
         let lags = [&conflict.earlier, &conflict.later].iter().any(|instance| {
             self.analysis
@@ -177,7 +194,7 @@ impl Judge<'_, '_> {
                 distance,
                 varies,
                 rerolled_by: copies.width,
-                widened_by: 1,
+                widened_by: Some(1),
                 ..conflict
             };
         }
@@ -186,7 +203,7 @@ impl Judge<'_, '_> {
             copies.find(instance.access).filter(|found| found.0.len() as i128 == copies.width)
         });
         let ([Some((_, first)), Some((_, second))], false, 2..) =
-            (lanes, copies.is_vector || lags, copies.width)
+            (lanes, copies.is_vector || copies.is_obscure || lags, copies.width)
         else {
             return conflict;
         };
@@ -197,6 +214,6 @@ impl Judge<'_, '_> {
             *iteration = *iteration * copies.width + lane as i128;
             *iteration
         });
-        Conflict { distance: to - from, rerolled_by: copies.width, widened_by: 1, ..conflict }
+        Conflict { distance: to - from, rerolled_by: copies.width, widened_by: Some(1), ..conflict }
     }
 }

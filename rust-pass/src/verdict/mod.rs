@@ -4,12 +4,14 @@ mod conditions;
 mod conflict;
 pub mod copies;
 mod memory;
+mod origins;
 mod reductions;
 mod registers;
 mod remainders;
 mod splits;
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub use self::conflict::{Conflict, Instance};
@@ -107,15 +109,32 @@ pub struct Judge<'a, 'f> {
     /// The phis of each loop's header.
     pub phis: IndexVec<LoopId, Vec<ValueId>>,
     known_copies: IndexVec<LoopId, Option<std::rc::Rc<copies::Copies>>>,
+    pub origins: origins::Origins,
     pub superseded: remainders::Superseded,
     /// The loops that the vectoriser made or left, and their other copies.
-    pub vectorised: IndexVec<LoopId, bool>,
+    vectorised: IndexVec<LoopId, bool>,
 }
 
 impl<'a, 'f> Judge<'a, 'f> {
     pub fn new(analysis: &'a mut Analysis<'f>, source: &'a dyn Source) -> Self {
         let function = analysis.function;
-        let superseded = remainders::take_bypasses(analysis.symbols(), source);
+        let origins = origins::origins(function, source);
+        let places: FxHashSet<_> = function
+            .loops
+            .iter()
+            .zip(&origins)
+            .filter(|own| own.0.vectorised)
+            .filter_map(|own| Some(&own.1.as_ref()?.0))
+            .collect();
+        let vectorised = function
+            .loops
+            .iter()
+            .zip(&origins)
+            .map(|(own, origin)| {
+                own.vectorised || origin.as_ref().is_some_and(|origin| places.contains(&origin.0))
+            })
+            .collect();
+        let superseded = remainders::take_bypasses(analysis.symbols(), source, &origins);
         let mut users = index_vec![SmallVec::new(); function.values.len()];
         let mut phis = index_vec![Vec::new(); function.loops.len()];
         for (id, value) in function.values.iter_enumerated() {
@@ -137,7 +156,8 @@ impl<'a, 'f> Judge<'a, 'f> {
             phis,
             known_copies: index_vec![None; function.loops.len()],
             superseded,
-            vectorised: function.loops.iter().map(|own| own.vectorised).collect(),
+            origins,
+            vectorised,
         }
     }
 

@@ -237,17 +237,26 @@ impl Judge<'_, '_> {
             needs_data: false,
             in_vector_code: copies.is_vector,
             rerolled_by: width,
-            widened_by: copies.width / width,
+            widened_by: copies.widening().map(|widening| widening / width),
         })
     }
 
     /// By how many iterations a store is ahead of the load that stands for the first iteration's.
     fn iterations_ahead(&mut self, store: &Linear, first: AccessId, id: LoopId) -> Option<i128> {
-        let loaded = self.analysis.footprint(first).ok()?;
+        let (loaded, lanes) = (
+            self.analysis.footprint(first).ok()?,
+            i128::from(self.analysis.function.accesses[first].lanes),
+        );
         let symbols = self.analysis.symbols();
         let counter = symbols.counter(id);
         let (start, stride) = symbols.atoms.as_line(store, counter)?;
-        let gap = &start - &symbols.atoms.without_wraps(&loaded.address);
+        // A reversed vector has its first iteration in its last lane.
+        let last_lane = if stride.constant < 0 {
+            loaded.size.constant - loaded.size.constant / lanes
+        } else {
+            0
+        };
+        let gap = &start - &symbols.atoms.without_wraps(&loaded.address) - last_lane;
         (1..=MOST_AHEAD).find(|&distance| stride.scaled(distance).as_ref() == Some(&gap))
     }
 }

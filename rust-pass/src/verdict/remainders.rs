@@ -6,6 +6,7 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
+use super::origins::Origins;
 use crate::model::{BlockId, EffectId, LoopId, Source};
 use crate::symbolic::Symbols;
 
@@ -19,7 +20,7 @@ pub struct Superseded {
 }
 
 /// Tells `symbols`, which must not have been used yet, to take every such bypass.
-pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source) -> Superseded {
+pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source, origins: &Origins) -> Superseded {
     let (function, flow) = (symbols.function, &symbols.flow);
     let mut superseded = Superseded {
         loops: index_vec![false; function.loops.len()],
@@ -33,7 +34,7 @@ pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source) -> Superseded {
     };
     for (id, own) in function.loops.iter_enumerated().filter(|own| own.1.vectorised) {
         let effects = || flow.loops[id].blocks.iter().flat_map(|&block| function.effects_in(block));
-        let (Some(start), false) = (source.loop_location(id), effects().any(is_vector)) else {
+        let (Some((start, _)), false) = (&origins[id], effects().any(is_vector)) else {
             continue;
         };
         let locations: FxHashSet<_> =
@@ -65,7 +66,8 @@ pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source) -> Superseded {
         symbols.bypasses.insert(merge, bypass);
         twins.into_iter().for_each(|twin| superseded.effects[twin] = true);
         for copy in between.into_iter().filter_map(|block| function.headed_by(block)) {
-            superseded.loops[copy] = source.loop_location(copy).as_ref() == Some(&start);
+            superseded.loops[copy] =
+                origins[copy].as_ref().is_some_and(|origin| origin.0 == *start);
         }
     }
     superseded

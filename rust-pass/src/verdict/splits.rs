@@ -37,18 +37,22 @@ impl Judge<'_, '_> {
     fn within_an_iteration(&mut self, inquiry: &mut Inquiry) -> Result<Option<AccessId>, GaveUp> {
         let function = self.analysis.function;
         let copies = self.copies(inquiry.id);
+        let is_unrolled = copies.width > 1
+            || (copies.is_obscure && copies.groups.iter().any(|group| group.len() > 1));
         let lane =
             |group: &[AccessId], place: usize| place as i128 * copies.width / group.len() as i128;
-        for stores in copies
-            .groups
-            .iter()
-            .filter(|group| copies.width > 1 && function.accesses[group[0]].writes)
+        for stores in
+            copies.groups.iter().filter(|group| is_unrolled && function.accesses[group[0]].writes)
         {
             if self.is_accounted_for(stores[0], inquiry) {
                 continue;
             }
             // A copy of a store goes missing when a later one overwrites it.
-            if !copies.is_vector && stores.len() as i128 % copies.width != 0 {
+            let elements = stores
+                .iter()
+                .map(|&store| i128::from(function.accesses[store].lanes))
+                .sum::<i128>();
+            if elements % copies.width != 0 || (copies.is_obscure && elements < copies.step) {
                 return Ok(Some(stores[0]));
             }
             for others in &copies.groups {
