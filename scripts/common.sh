@@ -1,5 +1,5 @@
 # Shared by the scripts. Source it; do not run it.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # The scripts use what this sets.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 

@@ -8,6 +8,8 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 
+#include <optional>
+
 using namespace llvm;
 
 namespace myanalysis {
@@ -20,6 +22,7 @@ class FlagParser : public cl::parser<std::string> {
 public:
   using cl::parser<std::string>::parser;
 
+  // NOLINTNEXTLINE(*-shadowing-base-method): cl::opt picks it by name.
   bool parse(cl::Option &Flag, StringRef, StringRef Value, std::string &) {
     StringRef Key = Flag.ArgStr.split('-').second;
     rust::String Error = bridge::set_flag(
@@ -30,32 +33,30 @@ public:
 
 using Flag = cl::opt<std::string, false, FlagParser>;
 
-/// The options of "Open<parameters>", or of Bare. Null for any other name.
-std::unique_ptr<rust::Box<bridge::Options>>
+/// The options of a pass named Bare, or Open followed by "parameters>".
+std::optional<rust::Box<bridge::Options>>
 parseName(StringRef Name, StringRef Bare, StringRef Open) {
   if (Name == Bare)
     Name = "";
   else if (!Name.consume_front(Open) || !Name.consume_back(">"))
-    return nullptr;
-  auto Options =
-      std::make_unique<rust::Box<bridge::Options>>(bridge::flag_options());
-  std::string Error((*Options)->set_parameters(toBytes(Name)));
+    return std::nullopt;
+  rust::Box<bridge::Options> Options = bridge::flag_options();
+  std::string Error(Options->set_parameters(toBytes(Name)));
   if (Error.empty())
     return Options;
   // The parser tries a name several times before it gives up.
   static thread_local std::string Reported;
   if (std::exchange(Reported, Error) != Error)
     errs() << PassName << ": error: " << Error << "\n";
-  return nullptr;
+  return std::nullopt;
 }
 
 bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
                   ArrayRef<PassBuilder::PipelineElement>) {
   if (auto Options = parseName(Name, PassName, "myAnalysis<"))
     FPM.addPass(VerdictPass(std::move(*Options), Placement::Named));
-  else if ((Options =
-                parseName(Name, "print<myAnalysis>", "print<myAnalysis;")))
-    FPM.addPass(PrinterPass(std::move(*Options)));
+  else if (auto Own = parseName(Name, "print<myAnalysis>", "print<myAnalysis;"))
+    FPM.addPass(PrinterPass(std::move(*Own)));
   else if (Name == "require<myAnalysis>")
     FPM.addPass(RequireAnalysisPass<Analysis, Function>());
   else if (Name == "invalidate<myAnalysis>")

@@ -11,6 +11,8 @@ use crate::model::{BlockId, Function, LoopId};
 /// How far [`Flow::always_reaches`] looks.
 const MOST_VISITS: usize = 64;
 
+type BlockSet = IndexVec<BlockId, bool>;
+
 #[derive(Clone, Default)]
 pub struct LoopShape {
     /// With those of inner loops, in reverse post-order.
@@ -31,8 +33,8 @@ pub struct Flow<'f> {
     pub predecessors: IndexVec<BlockId, SmallVec<[BlockId; 4]>>,
     pub loops: IndexVec<LoopId, LoopShape>,
     /// Blocks that an irreducible cycle may run many times in one iteration.
-    pub tangled: IndexVec<BlockId, bool>,
-    reached: RefCell<FxHashMap<(BlockId, Option<LoopId>), IndexVec<BlockId, bool>>>,
+    pub tangled: BlockSet,
+    reached: RefCell<FxHashMap<(BlockId, Option<LoopId>), BlockSet>>,
 }
 
 impl<'f> Flow<'f> {
@@ -101,7 +103,7 @@ impl<'f> Flow<'f> {
     }
 
     /// The blocks that can follow `start` before `within` starts another iteration.
-    fn reachable_from(&self, start: BlockId, within: Option<LoopId>) -> IndexVec<BlockId, bool> {
+    fn reachable_from(&self, start: BlockId, within: Option<LoopId>) -> BlockSet {
         let function = self.function;
         let inside = |block| {
             within

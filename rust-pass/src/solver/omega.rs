@@ -297,14 +297,12 @@ impl<T: Number> System<T> {
             let rows = Rows::new(self.inequalities.width(), 4);
             let mut trail = Trail { steps: SmallVec::new(), rows };
             shadow.eliminate(column, dark, &mut trail)?;
-            match shadow.solve(budget)? {
-                None if !dark => return Ok(None),
-                None => {}
-                Some(mut point) => {
-                    if trail.extend(&mut point)? {
-                        return Ok(Some(point));
-                    }
+            if let Some(mut point) = shadow.solve(budget)? {
+                if trail.extend(&mut point)? {
+                    return Ok(Some(point));
                 }
+            } else if !dark {
+                return Ok(None);
             }
         }
         if planes.count > MOST_PLANES {

@@ -26,7 +26,7 @@ fn expression(text: &str, names: &[char]) -> Linear {
 /// Solves a system under every order of its variables, and checks each point.
 fn has_point(system: &str) -> bool {
     let names = system.chars().filter(char::is_ascii_alphabetic).unique().collect_vec();
-    let answers = names.iter().copied().permutations(names.len()).map(|names| {
+    let mut answers = names.iter().copied().permutations(names.len()).map(|names| {
         let formula = Formula::all(system.split(',').map(|text| {
             let difference = |(left, right)| &expression(right, &names) - &expression(left, &names);
             match text.split_once("<=") {
@@ -39,7 +39,7 @@ fn has_point(system: &str) -> bool {
         let point = problem.solve_with(formula.clone(), &mut Budget::new(STEPS)).unwrap();
         point.inspect(|point| assert!(formula.holds_at(point))).is_some()
     });
-    answers.dedup().exactly_one().ok().expect("the order of variables changed the answer")
+    answers.all_equal_value().expect("the order of variables changed the answer")
 }
 
 #[test]

@@ -22,6 +22,7 @@ const WIDE: u32 = 31;
 pub type Factors = SmallVec<[Var; 4]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "choices are too common to allocate for")]
 pub enum Kind {
     /// The number of the current iteration, from 0.
     Counter(LoopId),

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Conflict, Judge};
 use crate::math::Linear;
-use crate::model::{AccessId, LoopId, Type};
+use crate::model::{AccessId, LoopId, Op, Type};
 use crate::symbolic::Reading;
 
 pub struct Copies {
@@ -83,7 +83,14 @@ impl Judge<'_, '_> {
             .flat_map(|effect| function.effects[effect].accesses());
         let has_vectors = self.phis[id].iter().any(|&phi| function.values[phi].ty == Type::Vector)
             || accesses.any(|access| function.accesses[access].lanes > 1);
-        let is_packed = has_vectors && steps.iter().any(|step| step.1.abs() > 1);
+        // A vector body can end up with scalar accesses only. Its one counter still starts at 0.
+        let starts_at_zero = |phi| {
+            function.incoming(phi).any(|edge| matches!(function.values[edge.1].op, Op::Constant(0)))
+        };
+        let is_scalarised = self.vectorised[id]
+            && matches!(steps[..], [(phi, _)] if starts_at_zero(phi))
+            && copies.groups.iter().any(|group| group.len() > 1);
+        let is_packed = (has_vectors || is_scalarised) && steps.iter().any(|step| step.1.abs() > 1);
         (copies.is_vector, copies.is_obscure, copies.step) =
             (is_packed && self.vectorised[id], is_packed && !self.vectorised[id], step);
         if copies.is_vector {

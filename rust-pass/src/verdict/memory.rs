@@ -143,6 +143,17 @@ impl Judge<'_, '_> {
             Screening::MayOverlap => Err(Doubt::MayOverlap),
             Screening::Compare { .. } => self.compare(a, b, inquiry, progress),
         };
+        let function = self.analysis.function;
+        let mut is_based_outside = |touch: &Touch| {
+            !function.is_defined_in(self.analysis.aliases.target(touch.access).base, inquiry.id)
+        };
+        // An address that is too intricate to follow looks like a new pointer.
+        let outcome = match outcome {
+            Err(Doubt::BaseVaries) if [a, b].iter().all(&mut is_based_outside) => {
+                Err(Doubt::NotAffine)
+            }
+            outcome => outcome,
+        };
         match outcome {
             Ok(()) => {}
             Err(Doubt::MayOverlap)
