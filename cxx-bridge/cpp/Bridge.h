@@ -65,6 +65,7 @@ public:
                     int64_t &Constant) const;
   bool mayOverlap(const llvm::Value &A, const llvm::Value &B) const;
   bool typesMayAlias(size_t A, size_t B) const;
+  bool mayReturnTwice() const;
   /// All ones if ScalarEvolution knows no bound.
   uint64_t mostRepeats(const llvm::BasicBlock &Header) const;
 

@@ -54,24 +54,25 @@ inline bool isNonNegative([[maybe_unused]] const llvm::Value &V) {
   return false;
 }
 
-/// Calls Visit(Record, Slot) for each debug intrinsic or record of a variable.
-/// Slot is the variable's stack slot, if the record tracks an assignment.
+/// Calls Visit(At, Record, Slot) for each debug intrinsic or record of a
+/// variable. Slot is the variable's stack slot, if the record tracks an
+/// assignment.
 template <typename Visitor>
 void forEachDebugVariable(llvm::Function &F, Visitor Visit) {
   for (llvm::Instruction &I : llvm::instructions(F)) {
 #if LLVM_VERSION_MAJOR >= 19
     for (llvm::DbgVariableRecord &Record :
          llvm::filterDbgVars(I.getDbgRecordRange()))
-      Visit(Record, Record.isDbgAssign() ? Record.getAddress() : nullptr);
+      Visit(I, Record, Record.isDbgAssign() ? Record.getAddress() : nullptr);
 #endif
 #if LLVM_VERSION_MAJOR >= 16
     if (auto *Assignment = llvm::dyn_cast<llvm::DbgAssignIntrinsic>(&I)) {
-      Visit(*Assignment, Assignment->getAddress());
+      Visit(I, *Assignment, Assignment->getAddress());
       continue;
     }
 #endif
     if (auto *Record = llvm::dyn_cast<llvm::DbgVariableIntrinsic>(&I))
-      Visit(*Record, nullptr);
+      Visit(I, *Record, nullptr);
   }
 }
 

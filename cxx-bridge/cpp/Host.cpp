@@ -46,11 +46,15 @@ bool Host::isOptimised() const {
 
 rust::Vec<LoopFacts> Host::loops() const {
   rust::Vec<LoopFacts> Loops;
-  for (const Loop *L : Self->In.LI.getLoopsInPreorder())
-    Loops.push_back(
-        {L->getHeader(), L->getLoopDepth(), isMustProgress(L),
-         findOptionMDForLoopID(propertiesOf(*L), "llvm.loop.isvectorized") !=
-             nullptr});
+  for (const Loop *L : Self->In.LI.getLoopsInPreorder()) {
+    MDNode *Properties = propertiesOf(*L);
+    auto Has = [&](StringRef Name) {
+      return findOptionMDForLoopID(Properties, Name) != nullptr;
+    };
+    Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
+                     Has("llvm.loop.isvectorized"),
+                     Has("llvm.loop.peeled.count")});
+  }
   return Loops;
 }
 
@@ -115,10 +119,16 @@ bool Host::offsetScales(const Value &GEP, rust::Slice<int64_t> Scales,
   unsigned Width = Self->DL.getIndexTypeSizeInBits(Op.getType());
   uint64_t Sum = 0;
   int64_t *Scale = Scales.data();
+  Type *Container = nullptr;
   for (auto It = gep_type_begin(Op); It != gep_type_end(Op); ++It, ++Scale) {
     const auto *Index = dyn_cast<ConstantInt>(It.getOperand());
     TypeSize Stride = Self->DL.getTypeAllocSize(It.getIndexedType());
     if (Stride.isScalable() || (Index && Index->getBitWidth() > 64))
+      return false;
+    // A vector packs its elements, with no padding between them.
+    if (isa_and_nonnull<VectorType>(
+            std::exchange(Container, It.getIndexedType())) &&
+        Self->DL.getTypeSizeInBits(Container) != Stride * 8)
       return false;
     if (StructType *Struct = It.getStructTypeOrNull())
       Sum += Self->DL.getStructLayout(Struct)->getElementOffset(
@@ -155,6 +165,10 @@ bool Host::typesMayAlias(size_t A, size_t B) const {
   };
   return Self->AA.alias(Tagged(Self->Somewhere, A),
                         Tagged(Self->Elsewhere, B)) != AliasResult::NoAlias;
+}
+
+bool Host::mayReturnTwice() const {
+  return Self->In.F.callsFunctionThatReturnsTwice();
 }
 
 uint64_t Host::mostRepeats(const BasicBlock &Header) const {

@@ -25,15 +25,16 @@ bool showsRemarks(const Function &F) {
   return F.getContext().getDiagHandlerPtr()->isAnalysisRemarkEnabled(PassName);
 }
 
-bool recordsRemarks(const Function &F) {
+bool hasListener(const Function &F) {
   remarks::RemarkStreamer *Record = F.getContext().getMainRemarkStreamer();
-  return Record && Record->matchesFilter(PassName);
+  return showsRemarks(F) || (Record && Record->matchesFilter(PassName));
 }
 
-void report(const Inputs &In, const bridge::Options &Options, bool Named) {
+void report(const Inputs &In, const bridge::Options &Options,
+            bridge::Notes &Notes, bool Named) {
   if (!In.LI.empty())
-    bridge::report(bridge::Host(In),
-                   bridge::Reporter(In, Named && !showsRemarks(In.F)), Options);
+    Notes.report(bridge::Host(In),
+                 bridge::Reporter(In, Named && !showsRemarks(In.F)), Options);
 }
 
 class LegacyPass : public FunctionPass {
@@ -56,7 +57,7 @@ public:
               getAnalysis<ScalarEvolutionWrapperPass>().getSE(),
               getAnalysis<AAResultsWrapperPass>().getAAResults(),
               /*Optimised=*/true},
-             *Options, /*Named=*/true);
+             *Options, *bridge::new_notes(), /*Named=*/true);
     return false;
   }
 
@@ -76,18 +77,31 @@ void registerLegacyPass() {
 
 PreservedAnalyses VerdictPass::run(Function &F, FunctionAnalysisManager &AM) {
   bool Named = Where == Placement::Named;
-  if (!(Named || showsRemarks(F) || recordsRemarks(F)) || !Options->runs_on(F))
+  if (!(Named || hasListener(F)) || !Options->runs_on(F))
+    return PreservedAnalyses::all();
+  // Some pipelines have no vectoriser, and then the end comes before it too.
+  if (Options->runs_before_vectorizer() && (*Notes)->cover(F))
     return PreservedAnalyses::all();
   Inputs In = inputsOf(F, AM);
   In.Optimised = Where != Placement::Unoptimised;
-  if (Where == Placement::BeforeVectorizer) {
-    // What ScalarEvolution has cached can change what later passes do.
-    ScalarEvolution Own(F, AM.getResult<TargetLibraryAnalysis>(F),
-                        AM.getResult<AssumptionAnalysis>(F), In.DT, In.LI);
-    report({F, In.DT, In.LI, Own, In.AA, In.Optimised}, *Options, Named);
-  } else {
-    report(In, *Options, Named);
-  }
+  report(In, *Options, **Notes, Named);
+  return PreservedAnalyses::all();
+}
+
+PreservedAnalyses SourceLoopsPass::run(Function &F,
+                                       FunctionAnalysisManager &AM) {
+  if (!hasListener(F) || !Options->runs_on(F))
+    return PreservedAnalyses::all();
+  Inputs In = inputsOf(F, AM);
+  if (In.LI.empty())
+    return PreservedAnalyses::all();
+  // What ScalarEvolution has cached can change what later passes do.
+  ScalarEvolution Own(F, AM.getResult<TargetLibraryAnalysis>(F),
+                      AM.getResult<AssumptionAnalysis>(F), In.DT, In.LI);
+  Inputs Private{F, In.DT, In.LI, Own, In.AA, In.Optimised};
+  (*Notes)->take(bridge::Host(Private),
+                 bridge::Reporter(Private, /*Prints=*/false), *Options,
+                 Options->runs_before_vectorizer());
   return PreservedAnalyses::all();
 }
 

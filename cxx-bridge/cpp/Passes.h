@@ -23,12 +23,18 @@ public:
     Named,
     /// In an -O pipeline, it speaks only to those who listen for its remarks.
     Last,
-    BeforeVectorizer,
     Unoptimised,
   };
 
-  VerdictPass(rust::Box<bridge::Options> Options, Placement Where)
-      : Options(std::move(Options)), Where(Where) {}
+  /// The passes of one pipeline share their notes.
+  using SharedNotes = std::shared_ptr<rust::Box<bridge::Notes>>;
+  static SharedNotes newNotes() {
+    return std::make_shared<rust::Box<bridge::Notes>>(bridge::new_notes());
+  }
+
+  VerdictPass(rust::Box<bridge::Options> Options, Placement Where,
+              SharedNotes Notes = newNotes())
+      : Options(std::move(Options)), Where(Where), Notes(std::move(Notes)) {}
 
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
@@ -37,6 +43,22 @@ public:
 private:
   rust::Box<bridge::Options> Options;
   Placement Where;
+  SharedNotes Notes;
+};
+
+/// Judges loops while they still look like the source, for the VerdictPass
+/// that follows. With at=before-vectorizer it reports them itself.
+class SourceLoopsPass : public llvm::PassInfoMixin<SourceLoopsPass> {
+public:
+  explicit SourceLoopsPass(VerdictPass::SharedNotes Notes)
+      : Notes(std::move(Notes)) {}
+
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &AM);
+
+private:
+  rust::Box<bridge::Options> Options = bridge::flag_options();
+  VerdictPass::SharedNotes Notes;
 };
 
 /// Prints every pair as print<da> does: -passes='print<myAnalysis>'.

@@ -77,11 +77,6 @@ bool addNamedModulePass(StringRef Name, ModulePassManager &MPM,
   return true;
 }
 
-VerdictPass placed(Placement Where, OptimizationLevel Level) {
-  return {bridge::flag_options(),
-          Level == OptimizationLevel::O0 ? Placement::Unoptimised : Where};
-}
-
 } // namespace
 
 void registerFlags() {
@@ -101,19 +96,22 @@ void registerPasses(PassBuilder &PB) {
   PB.registerPipelineParsingCallback(addNamedPass);
   PB.registerPipelineParsingCallback(addNamedModulePass);
 
-  auto AddLast = [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-    if (!bridge::flag_options()->runs_before_vectorizer())
-      MPM.addPass(
-          createModuleToFunctionPassAdaptor(placed(Placement::Last, Level)));
+  VerdictPass::SharedNotes Notes = VerdictPass::newNotes();
+  auto AddLast = [Notes](ModulePassManager &MPM, OptimizationLevel Level,
+                         auto...) {
+    Placement Where = Level == OptimizationLevel::O0 ? Placement::Unoptimised
+                                                     : Placement::Last;
+    MPM.addPass(createModuleToFunctionPassAdaptor(
+        VerdictPass(bridge::flag_options(), Where, Notes)));
   };
   PB.registerOptimizerLastEPCallback(AddLast);
 #if MYANALYSIS_HAS_FULL_LTO_HOOK
   PB.registerFullLinkTimeOptimizationLastEPCallback(AddLast);
 #endif
   PB.registerVectorizerStartEPCallback(
-      [](FunctionPassManager &FPM, OptimizationLevel Level) {
-        if (bridge::flag_options()->runs_before_vectorizer())
-          FPM.addPass(placed(Placement::BeforeVectorizer, Level));
+      [Notes](FunctionPassManager &FPM, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          FPM.addPass(SourceLoopsPass(Notes));
       });
 }
 

@@ -23,15 +23,41 @@ struct Holder {
   bool IsInlined = false;
 };
 
+/// Whether only phis and debug intrinsics come before an instruction.
+bool opensItsBlock(const Instruction &I) {
+  for (const Instruction *Before = I.getPrevNode();
+       Before && !isa<PHINode>(Before); Before = Before->getPrevNode())
+    if (!isa<DbgInfoIntrinsic>(Before))
+      return false;
+  return true;
+}
+
 DenseMap<const Value *, Holder> findHolders(Function &F) {
   DenseMap<const Value *, Holder> Holders;
-  compat::forEachDebugVariable(F, [&](auto &Record, const Value *Slot) {
+  DenseMap<std::pair<const BasicBlock *, const DIVariable *>, const Value *>
+      Opening;
+  compat::forEachDebugVariable(F, [&](const Instruction &At, auto &Record,
+                                      const Value *Slot) {
     Holder New{Record.getVariable(), Slot || Record.isAddressOfVariable(),
                Record.getDebugLoc().getInlinedAt() != nullptr};
     bool IsWhole = Record.getNumVariableLocationOps() == 1 &&
                    Record.getExpression()->getNumElements() == 0;
     const Value *V = Slot || !IsWhole ? Slot : Record.getVariableLocationOp(0);
-    if (!V || isa<Constant>(V) || New.Variable->getName().empty())
+    // A phi stands for a variable only if it is its value as the block opens.
+    // In "i + 1 < n", the phi may be what i becomes at the end.
+    const auto *Phi = dyn_cast_or_null<PHINode>(V);
+    bool Opens = opensItsBlock(At);
+    if (Phi && !(Opens && Phi->getParent() == At.getParent()))
+      V = Phi = nullptr;
+    if (Opens)
+      if (const Value *Old =
+              std::exchange(Opening[{At.getParent(), New.Variable}], Phi);
+          Old && Holders.lookup(Old).Variable == New.Variable)
+        Holders.erase(Old);
+    // Those of range-for and of OpenMP are not the author's.
+    StringRef Name = New.Variable->getName();
+    if (!V || isa<Constant>(V) || Name.empty() ||
+        (Record.getVariable()->isArtificial() && Name != "this"))
       return;
     // A caller's name for a value says more than that of an inlined parameter.
     Holder &Known = Holders[V];
@@ -65,7 +91,13 @@ struct Reporter::State {
       for (const MDOperand &Operand : Properties->operands())
         if (auto *Start = dyn_cast_or_null<DILocation>(Operand))
           return Start;
-    return MayGuess ? L.getStartLoc() : DebugLoc();
+    if (!MayGuess)
+      return {};
+    // The copies of a loop differ in what leads to them, but not in their
+    // latches.
+    const BasicBlock *Latch = L.getLoopLatch();
+    DebugLoc At = Latch ? Latch->getTerminator()->getDebugLoc() : DebugLoc();
+    return At && At.getLine() ? At : L.getStartLoc();
   }
 
   Inputs In;

@@ -3,7 +3,7 @@
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
-use crate::verdicts::report;
+use crate::verdicts::{Notes, new_notes};
 
 pub use self::bridge::*;
 
@@ -70,6 +70,7 @@ mod bridge {
         depth: u32,
         must_progress: bool,
         vectorised: bool,
+        peeled: bool,
     }
 
     /// Line 0 means that there is no location.
@@ -169,6 +170,7 @@ mod bridge {
         ) -> bool;
         fn mayOverlap(self: &Host, a: &Value, b: &Value) -> bool;
         fn typesMayAlias(self: &Host, a: usize, b: usize) -> bool;
+        fn mayReturnTwice(self: &Host) -> bool;
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
 
         fn isObject(pointer: &Value) -> bool;
@@ -209,7 +211,18 @@ mod bridge {
         /// Those of the latest reply.
         fn levels(self: &Session) -> &[LevelFacts];
 
-        fn report(host: &Host, reporter: &Reporter, options: &Options);
+        type Notes;
+        fn new_notes() -> Box<Notes>;
+        fn cover(self: &Notes, function: &Value) -> bool;
+        fn take(
+            self: &mut Notes,
+            host: &Host,
+            reporter: &Reporter,
+            options: &Options,
+            speaks: bool,
+        );
+        fn report(self: &mut Notes, host: &Host, reporter: &Reporter, options: &Options);
+
         fn require_host_major(built_for: &str);
     }
 }

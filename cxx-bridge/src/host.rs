@@ -28,6 +28,10 @@ impl Host for Subject<'_> {
         self.llvm.typesMayAlias(self.handles.type_tags[a], self.handles.type_tags[b])
     }
 
+    fn may_return_twice(&self) -> bool {
+        self.llvm.mayReturnTwice()
+    }
+
     fn most_repeats(&self, id: LoopId) -> Option<u64> {
         Some(self.llvm.mostRepeats(self.handles.headers[id].cxx())).filter(|&most| most != u64::MAX)
     }

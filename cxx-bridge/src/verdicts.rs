@@ -3,6 +3,7 @@
 use rust_pass::Analysis;
 use rust_pass::options::without_signature;
 use rust_pass::report::{self, Remark};
+use rustc_hash::FxHashMap;
 
 use crate::faults::contain;
 use crate::ffi::{self, Argument};
@@ -12,39 +13,85 @@ use crate::ir::Value;
 use crate::reader::Detail;
 use crate::source::Names;
 
-pub fn report(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
-    if let Err(fault) = contain(|| report_loops(host, reporter, options)) {
-        eprintln!(
-            "myAnalysis: warning: internal error, so a function has no verdicts; please report it: {fault}"
-        );
+/// What one pipeline found in each function before the vectoriser, by the function's symbol.
+#[derive(Default)]
+pub struct Notes(FxHashMap<Vec<u8>, Vec<Remark>>);
+
+pub fn new_notes() -> Box<Notes> {
+    Box::default()
+}
+
+impl Notes {
+    pub fn cover(&self, function: &ffi::Value) -> bool {
+        self.0.contains_key(Value::from(function).name())
+    }
+
+    /// Keeps a function's verdicts for later. With `speaks`, it reports them too.
+    pub fn take(
+        &mut self,
+        host: &ffi::Host,
+        reporter: &ffi::Reporter,
+        options: &Options,
+        speaks: bool,
+    ) {
+        let remarks = judge(host, reporter, options, &[], speaks);
+        self.0.insert(Value::from(host.function()).name().into(), remarks);
+    }
+
+    /// Reports a function's verdicts, corrected by any that were kept.
+    pub fn report(&mut self, host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
+        let earlier = self.0.remove(Value::from(host.function()).name()).unwrap_or_default();
+        judge(host, reporter, options, &earlier, true);
     }
 }
 
-fn report_loops(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
+fn judge(
+    host: &ffi::Host,
+    reporter: &ffi::Reporter,
+    options: &Options,
+    earlier: &[Remark],
+    speaks: bool,
+) -> Vec<Remark> {
     let function = Value::from(host.function());
-    let subject = Subject::read(host, Detail::Everything);
-    let names = Names { function, handles: &subject.handles, reporter };
     let remarks = contain(|| {
-        report::remarks(&mut Analysis::new(&subject.function, &subject, options.budget()), &names)
-    });
-    let remarks = remarks.unwrap_or_else(|fault| {
-        subject.function.loops.indices().map(|id| Remark::of_fault(id, &names, &fault)).collect()
-    });
-
-    let (file, name) = (
-        String::from_utf8_lossy(function.source_file()),
-        without_signature(&function.source_name()),
-    );
-    for remark in &remarks {
-        reporter.print(&remark.line(&file, &name));
-        let groups = [(&remark.message.pieces, false), (&remark.message.extras, true)];
-        let arguments = groups.into_iter().flat_map(|(pieces, is_extra)| {
-            pieces.iter().map(move |piece| Argument { key: piece.key, text: &piece.text, is_extra })
+        let subject = Subject::read(host, Detail::Everything);
+        let names = Names { function, handles: &subject.handles, reporter };
+        let remarks = contain(|| {
+            report::remarks(
+                &mut Analysis::new(&subject.function, &subject, options.budget()),
+                &names,
+                earlier,
+            )
         });
-        reporter.remark(
-            subject.handles.headers[remark.id].cxx(),
-            remark.name,
-            &arguments.collect::<Vec<_>>(),
-        );
-    }
+        let remarks = remarks.unwrap_or_else(|fault| {
+            subject
+                .function
+                .loops
+                .indices()
+                .map(|id| Remark::of_fault(id, &names, &fault))
+                .collect()
+        });
+        if speaks {
+            report::distinct(&remarks).for_each(|remark| deliver(remark, &names));
+        }
+        remarks
+    });
+    remarks.unwrap_or_else(|fault| {
+        eprintln!("myAnalysis: warning: internal error, so a function has no verdicts; please report it: {fault}");
+        Vec::new()
+    })
+}
+
+fn deliver(remark: &Remark, names: &Names) {
+    let file = String::from_utf8_lossy(names.function.source_file());
+    names.reporter.print(&remark.line(&file, &without_signature(&names.function.source_name())));
+    let groups = [(&remark.message.pieces, false), (&remark.message.extras, true)];
+    let arguments = groups.into_iter().flat_map(|(pieces, is_extra)| {
+        pieces.iter().map(move |piece| Argument { key: piece.key, text: &piece.text, is_extra })
+    });
+    names.reporter.remark(
+        names.handles.headers[remark.id].cxx(),
+        remark.name,
+        &arguments.collect::<Vec<_>>(),
+    );
 }

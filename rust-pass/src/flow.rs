@@ -32,13 +32,15 @@ pub struct Flow<'f> {
     /// Each once, and without the latches of a header.
     pub predecessors: IndexVec<BlockId, SmallVec<[BlockId; 4]>>,
     pub loops: IndexVec<LoopId, LoopShape>,
-    /// Blocks that an irreducible cycle may run many times in one iteration.
+    /// Blocks that an irreducible cycle may run many times in one iteration of their own loop.
     pub tangled: BlockSet,
+    /// Those, the loops among them, and all that `longjmp` may run again. Empty if there are none.
+    repeated: BlockSet,
     reached: RefCell<FxHashMap<(BlockId, Option<LoopId>), BlockSet>>,
 }
 
 impl<'f> Flow<'f> {
-    pub fn new(function: &'f Function) -> Self {
+    pub fn new(function: &'f Function, returns_twice: bool) -> Self {
         let count = function.blocks.len();
         let mut flow = Self {
             function,
@@ -46,6 +48,7 @@ impl<'f> Flow<'f> {
             predecessors: index_vec![SmallVec::new(); count],
             loops: index_vec![LoopShape::default(); function.loops.len()],
             tangled: index_vec![false; count],
+            repeated: index_vec![true; if returns_twice { count } else { 0 }],
             reached: RefCell::default(),
         };
         let order = reverse_post_order(function);
@@ -89,11 +92,13 @@ impl<'f> Flow<'f> {
     fn tangle(&mut self, target: BlockId, within: Option<LoopId>) {
         let function = self.function;
         function.outwards(within).for_each(|id| self.loops[id].irreducible = true);
+        self.repeated.resize(function.blocks.len(), false);
         let mut after = self.reachable_from(target, within);
         let mut work = vec![target];
         while let Some(block) = work.pop() {
             if std::mem::take(&mut after[block]) {
-                self.tangled[block] = true;
+                self.tangled[block] |= function.blocks[block].owner == within;
+                self.repeated[block] = true;
                 work.extend(&self.predecessors[block]);
                 work.extend(
                     function.headed_by(block).iter().flat_map(|&id| &self.loops[id].latches),
@@ -120,6 +125,15 @@ impl<'f> Flow<'f> {
             }
         }
         reached
+    }
+
+    /// Whether something other than its loops may run a block again.
+    pub fn is_repeated(&self, block: BlockId) -> bool {
+        self.repeated.get(block) == Some(&true)
+    }
+
+    pub fn has_only_natural_loops(&self) -> bool {
+        self.repeated.is_empty()
     }
 
     /// Whether one iteration of the innermost loop around both blocks can run both.

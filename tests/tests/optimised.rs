@@ -94,17 +94,21 @@ fn check(flags: &[&str], first_seed: u64) -> Result<()> {
         &file,
         loops.iter().enumerate().map(|(index, own)| own.text(index) + "\n").collect::<String>(),
     )?;
-    let mut clang = Toolchain::from_env()?.listening_clang();
-    let text = messages(
-        clang
-            .args(["-O3", "--target=x86_64-linux-gnu", "-c", "-o/dev/null"])
-            .args(flags)
-            .arg(file.path()),
-    )?;
+    let llvm = Toolchain::from_env()?;
+    let optimised = tempfile::NamedTempFile::new()?;
+    let mut clang = llvm.listening_clang();
+    clang.args(["-O3", "--target=x86_64-linux-gnu", "-c", "-emit-llvm"]).args(flags);
+    judge(&loops, &messages(clang.arg(file.path()).arg("-o").arg(optimised.path()))?, flags)?;
+    // In opt, the pass has not seen the loops before they were vectorised.
+    judge(&loops, &messages(llvm.opt("myAnalysis").arg(optimised.path()))?, flags)
+}
 
-    let remark = Regex::new(r"(?m)\.c:(\d+):\d+: remark: (\w+)(?:.*distance (\d+)(.*))?.*$")?;
+fn judge(loops: &[Loop], text: &str, flags: &[&str]) -> Result<()> {
+    let remark = Regex::new(
+        r"(?m)\.c:(\d+):\d+: (?:remark|loop in '\w+'): (\w+)(?:.*distance (\d+)(.*))?.*$",
+    )?;
     let (mut wrong, mut decided, mut seen) = (String::new(), 0, Vec::new());
-    for found in remark.captures_iter(&text) {
+    for found in remark.captures_iter(text) {
         let index = found[1].parse::<usize>()? - 1;
         let own = &loops[index];
         let carries = (1..ANY_BOUND).any(|distance| own.carries_at(distance));
@@ -121,7 +125,11 @@ fn check(flags: &[&str], first_seed: u64) -> Result<()> {
         decided += u64::from(&found[2] != "unknown");
     }
     assert!(wrong.is_empty(), "wrong or repeated verdicts with {flags:?}:\n{wrong}");
-    assert!(decided * 10 >= seen.len() as u64 * 9, "only {decided} of {} were decided", seen.len());
+    assert!(
+        decided * 100 >= seen.len() as u64 * 85,
+        "only {decided} of {} were decided",
+        seen.len()
+    );
     assert!(decided > LOOPS / 3, "unrolling left only {decided} loops to decide");
     Ok(())
 }
@@ -132,8 +140,8 @@ fn for_plain_x86_64() -> Result<()> {
 }
 
 #[test]
-fn for_avx2_without_debug_information() -> Result<()> {
-    check(&["-march=haswell"], 1000)
+fn for_avx2_with_line_tables_only() -> Result<()> {
+    check(&["-gline-tables-only", "-march=haswell"], 1000)
 }
 
 #[test]

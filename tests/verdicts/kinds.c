@@ -121,3 +121,16 @@ void roots(int n, double *a) {
   for (int i = 0; i < n; i++)
     a[i] = sqrt(a[i]);
 }
+
+void alternate(int n, int *a) {
+  int sign = 1;
+  for (int i = 0; i < n; i++) {
+    a[i] = sign;
+    sign = -sign;
+  }
+}
+
+void add_last(int *p, int *end) {
+  for (; p < end; p++)
+    *p += end[-1];
+}

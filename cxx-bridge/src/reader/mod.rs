@@ -98,6 +98,7 @@ impl Reader<'_> {
                 depth: facts.depth,
                 must_progress: facts.must_progress,
                 vectorised: facts.vectorised,
+                peeled: facts.peeled,
             }));
             self.handles.headers.push(header);
         }

@@ -114,20 +114,18 @@ fn bound_step(
 }
 
 impl Domains<'_> {
-    /// The width of an access's address, if it is sure to touch the object behind its pointer.
-    fn stays_in_one_object(&self, id: AccessId) -> Option<u32> {
-        let function = self.symbols.function;
-        let access = &function.accesses[id];
-        let width = function.values[access.address].ty.width()?;
-        // On a small machine, a pointer made from an integer can run through all of memory.
-        let is_from_integer = || {
-            matches!(
-                function.values[function.base_of(access.address)].op,
-                Op::Other | Op::Constant(_)
-            )
-        };
-        let is_confined = width == 64 || (width >= 32 && !is_from_integer());
-        (is_confined && !access.partial && matches!(access.size, Size::Bytes(1..))).then_some(width)
+    /// The width of an access's address, if the access is sure to touch memory there.
+    fn touches_its_address(&self, id: AccessId) -> Option<u32> {
+        let access = &self.symbols.function.accesses[id];
+        let width = self.symbols.function.values[access.address].ty.width()?;
+        (width >= 32 && !access.partial && matches!(access.size, Size::Bytes(1..))).then_some(width)
+    }
+
+    /// On a small machine, a pointer made from an integer can run through all of memory.
+    fn stays_in_one_object(&self, address: &Linear, width: u32) -> bool {
+        let (atoms, values) = (&self.symbols.atoms, &self.symbols.function.values);
+        let is_given = |var| matches!(atoms[var].kind, Kind::Value { id, .. } if matches!(values[id].op, Op::Input(_) | Op::Load(_)));
+        width == 64 || atoms.pointer_part(address).vars().any(is_given)
     }
 
     /// A bound on a loop's counter, from an access that steps through memory in every iteration.
@@ -142,15 +140,16 @@ impl Domains<'_> {
             for access in
                 function.effects_in(block).flat_map(|effect| function.effects[effect].accesses())
             {
-                let Some(width) = self.stays_in_one_object(access) else { continue };
+                let Some(width) = self.touches_its_address(access) else { continue };
                 if known < 1 << (width * 5 / 8) {
                     return None;
                 }
                 let address =
                     self.symbols.number(function.accesses[access].address, Reading::Modular, block);
-                let line = address.and_then(|address| {
-                    self.symbols.atoms.as_line(&reduced(address, width), counter)
-                });
+                let line =
+                    address.filter(|address| self.stays_in_one_object(address, width)).and_then(
+                        |address| self.symbols.atoms.as_line(&reduced(address, width), counter),
+                    );
                 if let Some(step) =
                     line.and_then(|line| line.1.as_constant()).filter(|&step| step != 0)
                 {
@@ -178,7 +177,12 @@ impl Domains<'_> {
             starts_at_origin: true,
             ends: Vec::new(),
         };
-        let Some(width) = self.stays_in_one_object(access) else { return walk };
+        let Some(width) = self
+            .touches_its_address(access)
+            .filter(|&width| self.stays_in_one_object(address, width))
+        else {
+            return walk;
+        };
         let mut legs: SmallVec<[Leg; 3]> = SmallVec::new();
         for id in function.outwards(function.blocks[block].owner) {
             let counter = self.symbols.counter(id);

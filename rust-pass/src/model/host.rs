@@ -8,6 +8,8 @@ pub trait Host {
     /// Whether any byte reached through one pointer may be reached through the other.
     fn may_overlap(&self, a: ValueId, b: ValueId) -> bool;
     fn types_may_alias(&self, a: TypeTag, b: TypeTag) -> bool;
+    /// Whether the function calls `setjmp` or its like.
+    fn may_return_twice(&self) -> bool;
     /// A bound on how often a loop goes round again.
     fn most_repeats(&self, id: LoopId) -> Option<u64>;
 }
@@ -35,6 +37,13 @@ pub struct Location {
     pub column: u32,
     /// Tells apart the calls into which this code was inlined; 0 if there is none.
     pub inlined_at: usize,
+}
+
+impl Location {
+    /// The same for every inlined copy.
+    pub fn in_source(&self) -> (&str, u32, u32) {
+        (&self.file, self.line, self.column)
+    }
 }
 
 impl fmt::Display for Location {

@@ -65,6 +65,8 @@ pub struct Loop {
     pub must_progress: bool,
     /// The vectoriser made this loop, or left it to finish a vector loop's work.
     pub vectorised: bool,
+    /// Some iterations of the source loop now stand outside this one.
+    pub peeled: bool,
 }
 
 impl Function {

@@ -14,7 +14,7 @@ pub struct Address {
     pub summary: Summary,
     /// The depth of the innermost loop in which the pointer itself changes.
     pub pointer_depth: u32,
-    pointer: Linear,
+    pub pointer: Linear,
     /// The bytes that may be touched, counted from the pointer.
     reach: Interval,
     /// The low zero bits of this are those of every term but the pointer and the constant.

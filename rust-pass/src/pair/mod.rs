@@ -136,7 +136,8 @@ impl<'f> Analysis<'f> {
             return Answer::Unknown(Doubt::Opaque, None);
         }
         let block = effects[0].block;
-        if src == dst && function.block_depth(block) == 0 && !self.symbols().flow.tangled[block] {
+        if src == dst && function.block_depth(block) == 0 && !self.symbols().flow.is_repeated(block)
+        {
             return Answer::Independent;
         }
         let writes = |access: AccessId| function.accesses[access].writes;
@@ -169,7 +170,7 @@ impl<'f> Analysis<'f> {
     ) -> Result<(), Doubt> {
         let function = self.function;
         let blocks = [a, b].map(|access| function.block_of(access));
-        if blocks.iter().any(|&block| self.symbols().flow.tangled[block]) {
+        if blocks.iter().any(|&block| self.symbols().flow.is_repeated(block)) {
             return Err(Doubt::Irreducible);
         }
         if !self.may_meet(a, b, 0)? {
@@ -241,7 +242,8 @@ impl<'f> Analysis<'f> {
             return Screening::Apart;
         }
         let mut apart_within = u32::MAX;
-        if Aliases::has_more_to_say(left, right) {
+        // Those tests know only natural loops, and another cycle could start a scope afresh.
+        if Aliases::has_more_to_say(left, right) && self.symbols().flow.has_only_natural_loops() {
             apart_within = self.aliases.apart_within(a, b).unwrap_or(u32::MAX);
             if apart_within <= shared || self.aliases.bases_apart_within(a, b, shared) {
                 return Screening::Apart;

@@ -16,6 +16,9 @@ use crate::verdict::{Carry, Judge, Verdict};
 /// A verdict names at most this many conditions, and as many reductions.
 const MOST_LISTED: usize = 6;
 
+/// A location, and how many loops of the same macro are around the one that is meant.
+type Place = (Location, usize);
+
 #[derive(Debug)]
 pub struct Remark {
     /// One of the loop's copies.
@@ -26,6 +29,8 @@ pub struct Remark {
     /// `Parallel`, `Reduction`, `Conditional`, `Carried` or `Unknown`.
     pub name: &'static str,
     pub message: Message,
+    /// Those that its copies have or suggest.
+    places: Vec<Place>,
 }
 
 impl Remark {
@@ -40,6 +45,23 @@ impl Remark {
             label: source.loop_label(id),
             name: "Unknown",
             message,
+            places: Vec::new(),
+        }
+    }
+
+    /// Unrolling and vectorising can hide or distort a dependence, but a verdict on the loop before
+    /// them holds of the source. So it stands, unless it is "unknown" and a dependence has since shown.
+    fn correct(&mut self, earlier: &[Remark]) {
+        let mut same = earlier
+            .iter()
+            .filter(|other| other.places.iter().any(|place| self.places.contains(place)));
+        if let (Some(earlier), None) = (same.next(), same.next())
+            && (earlier.name, self.name) != ("Unknown", "Carried")
+        {
+            let copies = self.message.extras.pop();
+            (self.name, self.message) = (earlier.name, earlier.message.clone());
+            self.message.extras.pop();
+            self.message.extras.extend(copies);
         }
     }
 
@@ -61,38 +83,55 @@ struct Writer<'a, 'f> {
     nesting: u32,
 }
 
-/// The remarks of a function, in the order of its source.
-pub fn remarks(analysis: &mut Analysis, source: &dyn Source) -> Vec<Remark> {
+/// The remarks of a function in the order of its source, given any from an earlier point in the pipeline.
+pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark]) -> Vec<Remark> {
     let function = analysis.function;
     let mut writer =
         Writer { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 };
-    let mut groups: Vec<(Option<Location>, Vec<LoopId>)> = Vec::new();
-    let mut by_location = rustc_hash::FxHashMap::default();
+    let mut groups: Vec<(Option<Place>, Vec<LoopId>)> = Vec::new();
+    let mut known = rustc_hash::FxHashMap::default();
     for id in function.loops.indices() {
         let location_of = |id: LoopId| writer.judge.origins[id].as_ref().map(|origin| &origin.0);
-        let location = location_of(id).cloned();
         // The loops of one macro have one location, but are not copies if they are nested.
-        let key = location.clone().map(|location| {
+        let place = location_of(id).map(|location| {
             let around = function
                 .outwards(function.loops[id].parent)
-                .filter(|&outer| location_of(outer) == Some(&location));
-            (around.count(), location)
+                .filter(|&outer| location_of(outer) == Some(location));
+            (location.clone(), around.count())
         });
-        let index = key.map_or(groups.len(), |key| *by_location.entry(key).or_insert(groups.len()));
+        let index =
+            place.clone().map_or(groups.len(), |place| *known.entry(place).or_insert(groups.len()));
         if index == groups.len() {
-            groups.push((location, Vec::new()));
+            groups.push((place, Vec::new()));
         }
         groups[index].1.push(id);
     }
-    let place = |location: &Option<Location>| {
-        location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
-    };
-    groups.sort_by_cached_key(|group| place(&group.0));
-    let remarks = groups.into_iter().map(|(location, copies)| writer.remark(location, &copies));
-    // A loop that was inlined twice is worth two remarks only if they differ.
+    let remarks = groups.into_iter().map(|(place, copies)| {
+        let (location, nesting) = place.unzip();
+        let mut remark = writer.remark(location, &copies);
+        remark.places =
+            copies.iter().filter_map(|&id| source.nearby_location(id).zip(nesting)).collect();
+        remark.correct(earlier);
+        remark
+    });
     remarks
-        .unique_by(|remark| (place(&remark.location).ok_or(remark.id), remark.message.to_string()))
+        .sorted_by(|a, b| {
+            a.location
+                .as_ref()
+                .map(Location::in_source)
+                .cmp(&b.location.as_ref().map(Location::in_source))
+        })
         .collect()
+}
+
+/// A loop that was inlined twice is worth two remarks only if they differ.
+pub fn distinct(remarks: &[Remark]) -> impl Iterator<Item = &Remark> {
+    remarks.iter().unique_by(|remark| {
+        (
+            remark.location.as_ref().map(Location::in_source).ok_or(remark.id),
+            remark.message.to_string(),
+        )
+    })
 }
 
 impl Writer<'_, '_> {
@@ -142,7 +181,14 @@ impl Writer<'_, '_> {
         } else {
             String::new()
         };
-        Remark { id, location, label, name, message: message.extra("Copies", Some(copies.len())) }
+        Remark {
+            id,
+            location,
+            label,
+            name,
+            message: message.extra("Copies", Some(copies.len())),
+            places: Vec::new(),
+        }
     }
 
     fn parallel(&mut self, verdicts: &[(LoopId, Verdict)]) -> (&'static str, Message) {

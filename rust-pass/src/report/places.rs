@@ -18,7 +18,9 @@ struct Place {
 
 impl Place {
     fn member(&mut self, name: &str) {
-        if !name.is_empty() {
+        // Members with reserved names belong to the library: 'v[i]' says more than 'v._M_impl._M_start[i]'.
+        let is_reserved = name.starts_with("__") || name.starts_with("_M");
+        if !name.is_empty() && !is_reserved {
             self.text = format!("{}{}{name}", self.text, if self.is_pointer { "->" } else { "." });
             self.is_pointer = false;
         }
@@ -187,6 +189,10 @@ impl Writer<'_, '_> {
                         }
                     }
                     of
+                }
+                // Debug information may only declare a library's class.
+                Layout::Record(members) if members.is_empty() => {
+                    return Some(Place { ty: None, ..place });
                 }
                 Layout::Record(members) => {
                     let before = members

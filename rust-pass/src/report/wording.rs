@@ -86,6 +86,18 @@ impl Writer<'_, '_> {
                 Message::of("each iteration has its own ")
                     .quoted("Variable", self.value_name(slot)),
             ),
+            &Condition::Recomputed(phi) => {
+                let lead = Message::of("each iteration works out ");
+                let named = match self.judge.source.variable(phi) {
+                    Some(variable) => lead.quoted("Variable", variable.name),
+                    None => lead.text("a scalar"),
+                };
+                ("Recomputed", named.text(" from its own number"))
+            }
+            Condition::Peeled => (
+                "Peeled",
+                Message::of("the iterations that the optimiser peeled off stay in order"),
+            ),
             Condition::Reloaded(_) => (
                 "Reloaded",
                 Message::of("each iteration loads for itself what the one before loaded"),
@@ -355,7 +367,10 @@ impl Writer<'_, '_> {
             false => message.text(" meets ").then(self.located("Sink", b)).text(": "),
         };
         let (name, cause) = match doubt {
-            Doubt::BaseVaries | Doubt::MayOverlap => {
+            Doubt::MayOverlap => {
+                ("SameArray", "their pointers also bound the loop, so they are in one array")
+            }
+            Doubt::BaseVaries => {
                 let shared = self.judge.analysis.function.loops[id].depth - 1;
                 let moving = if self.judge.has_fixed_base(a, shared) { b } else { a };
                 return (

@@ -11,12 +11,28 @@ use crate::math::{Interval, Linear, Term, Var};
 
 /// A variable with fewer values than this can be tried at each of them.
 const FEW_VALUES: i128 = 1024;
+/// The steps that elimination gets before that is tried.
+const PATIENCE: u64 = 4000;
 
 /// The variable of each column after the first.
 pub type Columns = SmallVec<[Var; 16]>;
 
 impl Problem {
     pub(super) fn solve_plain(&mut self, budget: &mut Budget) -> Outcome {
+        let mut outcome = budget.lend(PATIENCE, |budget| self.eliminate(budget));
+        if outcome.is_err() {
+            let used = self.equalities.iter().chain(&self.inequalities).flat_map(Linear::vars);
+            let sizes =
+                used.map(|var| (self.ranges[var].hi.saturating_sub(self.ranges[var].lo), var));
+            outcome = match sizes.filter(|(size, _)| (1..FEW_VALUES).contains(size)).min() {
+                Some((_, narrowest)) => self.solve_by_values(narrowest, budget),
+                None => self.eliminate(budget),
+            };
+        }
+        outcome
+    }
+
+    fn eliminate(&self, budget: &mut Budget) -> Outcome {
         let mut outcome = self.solve_as::<i64>(budget);
         if outcome == Err(GaveUp::Overflow) {
             outcome = self.solve_as::<i128>(budget);
@@ -24,14 +40,11 @@ impl Problem {
         if outcome == Err(GaveUp::Overflow) {
             outcome = self.solve_as::<ethnum::I256>(budget);
         }
-        outcome.or_else(|why| self.solve_by_values(why, budget))
+        outcome
     }
 
-    /// Tries each value of the narrowest variable. Large factors defeat elimination, but not this.
-    fn solve_by_values(&mut self, why: GaveUp, budget: &mut Budget) -> Outcome {
-        let used = self.equalities.iter().chain(&self.inequalities).flat_map(Linear::vars);
-        let sizes = used.map(|var| (self.ranges[var].hi.saturating_sub(self.ranges[var].lo), var));
-        let (_, var) = sizes.filter(|(size, _)| (1..FEW_VALUES).contains(size)).min().ok_or(why)?;
+    /// Tries each value of a variable. Large factors and dense rows defeat elimination, but not this.
+    fn solve_by_values(&mut self, var: Var, budget: &mut Budget) -> Outcome {
         for value in self.ranges[var].lo..=self.ranges[var].hi {
             budget.spend(1)?;
             if let Some(point) = self

@@ -419,6 +419,20 @@ impl Atoms {
         })
     }
 
+    /// Whether an expression holds a simple atom, at any depth outside the tests of choices.
+    pub fn mentions(&self, expression: &Linear, atom: Var) -> bool {
+        expression.vars().any(|var| match &self[var].kind {
+            Kind::Product(factors) => {
+                factors.iter().any(|&factor| self.mentions(&factor.into(), atom))
+            }
+            Kind::Floor { of, .. } => self.mentions(of, atom),
+            Kind::Choice { then, otherwise, .. } => {
+                self.mentions(then, atom) || self.mentions(otherwise, atom)
+            }
+            _ => var == atom,
+        })
+    }
+
     /// The terms that are pointers themselves.
     pub fn pointer_part(&self, expression: &Linear) -> Linear {
         expression.only(|var, _| {

@@ -96,7 +96,7 @@ impl<'f> Symbols<'f> {
         Self {
             function,
             host,
-            flow: Flow::new(function),
+            flow: Flow::new(function, host.may_return_twice()),
             atoms: Atoms::with_capacity(size / 4),
             bypasses: FxHashMap::default(),
             orders: likely_orders(function),

@@ -15,10 +15,8 @@ const NEAR: usize = 3;
 impl Symbols<'_> {
     pub(super) fn phi(&mut self, id: ValueId, reading: Reading) -> Option<Linear> {
         let block = self.place(id);
-        if self.flow.tangled[block] {
-            return None;
-        }
         let Some(owner) = self.function.headed_by(block) else {
+            (!self.flow.tangled[block]).then_some(())?;
             let bypass = self.bypasses.get(&block).copied();
             return self.merge_edges(id, block, reading, |from| {
                 bypass.is_none_or(|bypass| from == bypass)
@@ -126,10 +124,7 @@ impl Symbols<'_> {
         let step = shortest(&next - &current.into());
         let is_induction = self.atoms.summary(&step).depth < depth;
         let lags = self.atoms.summary(&next).data_depth < depth;
-        let feeds_itself = || {
-            self.atoms.summary(&next).mask.count_ones() == 1
-                && next.vars().any(|var| var == current)
-        };
+        let feeds_itself = || next.factor(current) != 0;
         if !is_induction && (only_lines || !(lags || feeds_itself())) {
             return None;
         }
@@ -171,7 +166,8 @@ impl Symbols<'_> {
         let second = self.atoms.wrap(second, width, order)?;
         let third = self.atoms.substitute(next, current, &second)?;
         // Any other value of this loop would make the steps differ.
-        let is_alone = self.atoms.summary(&third).depth < self.atoms[current].summary.depth;
+        let is_alone = self.atoms.summary(&second).join(self.atoms.summary(&third)).depth
+            < self.atoms[current].summary.depth;
         (is_alone && reduced(&third - &first, width).is_zero()).then_some(())?;
         let is_odd = Formula::positive(self.atoms.remainder(&counter.into(), 2)?);
         self.atoms.choice(is_odd, &second, &first)

@@ -156,6 +156,9 @@ impl Judge<'_, '_> {
         };
         match outcome {
             Ok(()) => {}
+            Err(Doubt::MayOverlap) if self.bound_the_loop(a.access, b.access, inquiry) => {
+                inquiry.unknown.get_or_insert(Reason::Pair(a.access, b.access, Doubt::MayOverlap));
+            }
             Err(Doubt::MayOverlap)
                 if [a, b].iter().all(|touch| self.has_fixed_base(touch.access, inquiry.shared)) =>
             {
@@ -177,6 +180,24 @@ impl Judge<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the loop runs from one access's pointer to the other's, so that they cannot be apart.
+    fn bound_the_loop(&mut self, a: AccessId, b: AccessId, inquiry: &Inquiry) -> bool {
+        let Ok(pointers) = self
+            .analysis
+            .addresses(a, b)
+            .map(|both| both.map(|address| address.pointer.vars().next()))
+        else {
+            return false;
+        };
+        let symbols = self.analysis.symbols();
+        let iterations = symbols.iterations(inquiry.id);
+        iterations.limits.iter().any(|limit| {
+            pointers.iter().all(|pointer| {
+                pointer.is_some_and(|pointer| symbols.atoms.mentions(&limit.room, pointer))
+            })
+        })
     }
 
     pub(crate) fn has_fixed_base(&mut self, access: AccessId, shared: u32) -> bool {

@@ -54,6 +54,10 @@ pub enum Condition {
     Private(ValueId),
     /// A phi holds what the last iteration loaded, which this one could load itself.
     Reloaded(ValueId),
+    /// A phi follows from the iteration's number, but not by equal steps.
+    Recomputed(ValueId),
+    /// Iterations that the optimiser moved out of the loop, where we do not see them, keep their order.
+    Peeled,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -208,6 +212,9 @@ impl<'a, 'f> Judge<'a, 'f> {
             }
             Some(carry) => return Verdict::Carried(carry),
             None => {}
+        }
+        if function.loops[id].peeled && stores {
+            inquiry.require(Condition::Peeled);
         }
         self.find_memory_reductions(&mut inquiry);
         if let Some(conflict) = self.check_memory(&mut inquiry) {

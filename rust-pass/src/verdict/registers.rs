@@ -18,7 +18,7 @@ impl Judge<'_, '_> {
         let id = inquiry.id;
         let (mut forwarded, mut others) = (Vec::new(), Vec::new());
         for phi in self.phis[id].clone() {
-            if !(self.is_induction(phi, id)
+            if !(self.is_induction(phi, inquiry)
                 || self.is_reload(phi, inquiry)
                 || self.is_reduction(phi, inquiry))
             {
@@ -48,12 +48,17 @@ impl Judge<'_, '_> {
     }
 
     /// Whether each iteration could compute the phi from its own number.
-    fn is_induction(&mut self, phi: ValueId, id: LoopId) -> bool {
-        let function = self.analysis.function;
+    fn is_induction(&mut self, phi: ValueId, inquiry: &mut Inquiry) -> bool {
+        let (function, id) = (self.analysis.function, inquiry.id);
         let (header, depth) = (function.loops[id].header, function.loops[id].depth);
         let symbols = self.analysis.symbols();
         if let Some(number) = symbols.number(phi, Reading::Modular, header) {
-            return symbols.atoms.summary(&number).data_depth < depth;
+            let (counter, follows) =
+                (symbols.counter(id), symbols.atoms.summary(&number).data_depth < depth);
+            if follows && symbols.atoms.as_line(&number, counter).is_none() {
+                inquiry.require(Condition::Recomputed(phi));
+            }
+            return follows;
         }
         // Vectors and very wide integers: the next value is this one plus what does not change.
         let mut next = self.only_source(phi, id, true);
