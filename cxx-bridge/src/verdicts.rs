@@ -13,6 +13,9 @@ use crate::ir::Value;
 use crate::reader::Detail;
 use crate::source::Names;
 
+/// A function with more blocks than this takes megabytes to judge.
+const LARGE: usize = 500;
+
 /// What one pipeline found in each function before the vectoriser, by the function's symbol.
 #[derive(Default)]
 pub struct Notes(FxHashMap<Vec<u8>, Vec<Remark>>);
@@ -76,6 +79,10 @@ fn judge(
         }
         remarks
     });
+    if function.block_count() > LARGE {
+        // SAFETY: it only hands free pages back, which the compiler's own allocator could not reuse.
+        unsafe { libmimalloc_sys::mi_collect(true) };
+    }
     remarks.unwrap_or_else(|fault| {
         eprintln!("myAnalysis: warning: internal error, so a function has no verdicts; please report it: {fault}");
         Vec::new()
