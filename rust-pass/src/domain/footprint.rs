@@ -1,5 +1,7 @@
 //! The bytes that an access touches in each iteration. Equal footprints get equal answers.
 
+use smallvec::SmallVec;
+
 use super::ranges::Ranges;
 use super::walk::{Walk, modest};
 use super::{Domain, Domains, FactId, FactList, related};
@@ -29,7 +31,7 @@ pub struct Footprint {
     /// The depth of the deepest loop around the access that data can end, or 0.
     pub uncounted: u32,
     /// How well the facts say when the access runs, for each loop around it, outermost first.
-    pub precision: smallvec::SmallVec<[Precision; 8]>,
+    pub precision: SmallVec<[Precision; 8]>,
 }
 
 impl Footprint {
@@ -191,11 +193,7 @@ impl Domains<'_> {
     }
 
     /// The facts that bear on some atoms, a mask of all their atoms, and what leaving out the rest loses.
-    fn facts_about(
-        &self,
-        domain: &Domain,
-        mask: u64,
-    ) -> (FactList, u64, smallvec::SmallVec<[Precision; 8]>) {
+    fn facts_about(&self, domain: &Domain, mask: u64) -> (FactList, u64, SmallVec<[Precision; 8]>) {
         let bounds = domain
             .facts
             .iter()

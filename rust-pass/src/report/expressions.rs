@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Writer;
-use crate::math::{Linear, Term, Var};
+use crate::math::{Interval, Linear, Term, Var};
 use crate::model::{LoopId, Op, Type, ValueId};
 use crate::symbolic::atoms::{Atoms, Kind, Traits, without_remainder};
 use crate::symbolic::{Reading, SIGNED};
@@ -55,7 +55,7 @@ impl Writer<'_, '_> {
                 (self.judge.analysis.symbols().counter(id), function.loops[id].depth);
             let atoms = self.atoms();
             let kind = Kind::Value { id: induction.phi, signed: true, depth: u32::MAX };
-            let variable = atoms.simple(kind, crate::math::Interval::ALL, depth, Traits::empty());
+            let variable = atoms.simple(kind, Interval::ALL, depth, Traits::empty());
             let travelled = &Linear::from(variable) - &atoms.without_wraps(&induction.start);
             let rewritten = match induction.step {
                 1 | -1 => travelled

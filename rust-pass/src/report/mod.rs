@@ -6,6 +6,7 @@ mod places;
 mod wording;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 pub use self::message::{Message, Piece};
 use crate::model::{Location, LoopId, Source};
@@ -89,7 +90,7 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
     let mut writer =
         Writer { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 };
     let mut groups: Vec<(Option<Place>, Vec<LoopId>)> = Vec::new();
-    let mut known = rustc_hash::FxHashMap::default();
+    let mut known = FxHashMap::default();
     for id in function.loops.indices() {
         let location_of = |id: LoopId| writer.judge.origins[id].as_ref().map(|origin| &origin.0);
         // The loops of one macro have one location, but are not copies if they are nested.

@@ -1,6 +1,7 @@
 //! Values that depend on where control came from: recurrences of loops, and merges.
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::atoms::{Kind, Summary, reduced};
 use super::{Reading, Symbols, is_worth_keeping, other};
@@ -49,7 +50,7 @@ impl Symbols<'_> {
         reading: Reading,
         on: impl Fn(BlockId) -> bool,
     ) -> Option<Linear> {
-        let mut arms: smallvec::SmallVec<[(BlockId, Linear); 2]> = smallvec::SmallVec::new();
+        let mut arms: SmallVec<[(BlockId, Linear); 2]> = SmallVec::new();
         for (from, value) in self.function.incoming(id).filter(|edge| on(edge.0)) {
             let number = self.number(value, reading, block)?;
             if arms.len() == MOST_ARMS && arms.iter().any(|arm| arm.1 != number) {

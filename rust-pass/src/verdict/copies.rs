@@ -7,8 +7,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::{Conflict, Judge};
-use crate::math::Linear;
-use crate::model::{AccessId, LoopId, Op, Type};
+use crate::math::{Linear, gcd};
+use crate::model::{AccessId, LoopId, Op, Type, ValueId};
 use crate::symbolic::Reading;
 
 pub struct Copies {
@@ -61,7 +61,7 @@ impl Judge<'_, '_> {
             .into_iter()
             .filter_map(|phi| Some((phi, self.step(phi, id)?)))
             .collect();
-        let step = steps.iter().fold(0, |common, step| crate::math::gcd(common, step.1));
+        let step = steps.iter().fold(0, |common, step| gcd(common, step.1));
         if !shape.children.is_empty() || (step < 2 && !self.vectorised[id]) {
             return copies;
         }
@@ -114,7 +114,7 @@ impl Judge<'_, '_> {
     }
 
     /// The constant step of an induction.
-    pub(crate) fn step(&mut self, phi: crate::model::ValueId, id: LoopId) -> Option<i128> {
+    pub(crate) fn step(&mut self, phi: ValueId, id: LoopId) -> Option<i128> {
         let header = self.analysis.function.loops[id].header;
         let symbols = self.analysis.symbols();
         let (number, counter) =

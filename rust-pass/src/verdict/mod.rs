@@ -10,6 +10,9 @@ mod registers;
 mod remainders;
 mod splits;
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -19,7 +22,8 @@ pub use self::reductions::{Fold, Holder, Reduction};
 use crate::budget::Budget;
 use crate::math::Linear;
 use crate::model::{
-    AccessId, BlockId, EffectId, EffectKind, Exit, LoopId, Op, Origin, Source, Type, ValueId,
+    AccessId, BlockId, EffectId, EffectKind, Exit, Location, LoopId, Op, Origin, Source, Type,
+    ValueId,
 };
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
@@ -112,7 +116,8 @@ pub struct Judge<'a, 'f> {
     users: IndexVec<ValueId, SmallVec<[ValueId; 4]>>,
     /// The phis of each loop's header.
     pub phis: IndexVec<LoopId, Vec<ValueId>>,
-    known_copies: IndexVec<LoopId, Option<std::rc::Rc<copies::Copies>>>,
+    known_copies: IndexVec<LoopId, Option<Rc<copies::Copies>>>,
+    accesses_by_location: Option<HashMap<Location, Vec<AccessId>>>,
     pub origins: origins::Origins,
     pub superseded: remainders::Superseded,
     /// The loops that the vectoriser made or left, and their other copies.
@@ -160,6 +165,7 @@ impl<'a, 'f> Judge<'a, 'f> {
             phis,
             known_copies: index_vec![None; function.loops.len()],
             superseded,
+            accesses_by_location: None,
             origins,
             vectorised,
         }

@@ -4,7 +4,6 @@
 //! into different loops, or outside any. Either way "parallel" would be wrong of the source.
 
 use itertools::{Itertools, iproduct};
-use rustc_hash::FxHashSet;
 
 use super::{Condition, Inquiry, Judge, Reason};
 use crate::budget::GaveUp;
@@ -80,22 +79,30 @@ impl Judge<'_, '_> {
         let own =
             own.into_iter().filter(|&access| !self.is_accounted_for(access, inquiry)).collect_vec();
         let location = |access: AccessId| source.effect_location(function.accesses[access].effect);
-        let locations: FxHashSet<_> = own.iter().filter_map(|&access| location(access)).collect();
         // More than two copies may come from unrolling the loop around them, and so run it anew.
-        let is_part = |owner: Option<LoopId>| {
-            owner == function.loops[inquiry.id].parent
-                || owner.is_some_and(|id| {
-                    id != inquiry.id
-                        && copies.len() == 2
-                        && copies.contains(&id)
-                        && self.is_split(copies)
-                })
-        };
-        let outside = function.accesses.indices().filter(|&access| {
-            is_part(function.blocks[function.block_of(access)].owner)
-                && function.is_reachable(function.block_of(access))
+        let other_copy = copies
+            .iter()
+            .copied()
+            .find(|&id| id != inquiry.id)
+            .filter(|_| copies.len() == 2 && self.is_split(copies));
+        let by_location = self.accesses_by_location.get_or_insert_with(|| {
+            function
+                .accesses
+                .indices()
+                .filter_map(|access| Some((location(access)?, access)))
+                .into_group_map()
+        });
+        let twins = own
+            .iter()
+            .filter_map(|&access| location(access))
+            .unique()
+            .flat_map(|location| by_location[&location].clone());
+        let outside = twins.filter(|&access| {
+            let block = function.block_of(access);
+            let owner = function.blocks[block].owner;
+            (owner == function.loops[inquiry.id].parent || (owner.is_some() && owner == other_copy))
+                && function.is_reachable(block)
                 && !self.superseded.effects[function.accesses[access].effect]
-                && location(access).is_some_and(|location| locations.contains(&location))
         });
         for (&inner, outer) in iproduct!(&own, outside.collect_vec()) {
             let writes = function.accesses[inner].writes || function.accesses[outer].writes;
@@ -112,13 +119,13 @@ impl Judge<'_, '_> {
     }
 
     /// Whether two loops are a widened one and its remainder, and not two runs of the same loop.
-    fn is_split(&self, copies: &[LoopId]) -> bool {
-        let function = self.analysis.function;
+    fn is_split(&mut self, copies: &[LoopId]) -> bool {
+        let (function, flow) = (self.analysis.function, &self.analysis.symbols().flow);
         let size = |id: LoopId| {
-            function
-                .accesses
-                .indices()
-                .filter(|&access| function.contains(id, function.block_of(access)))
+            let effects =
+                flow.loops[id].blocks.iter().flat_map(|&block| function.effects_in(block));
+            effects
+                .flat_map(|effect| function.effects[effect].accesses())
                 .map(|access| function.accesses[access].lanes)
                 .sum::<u32>()
         };
