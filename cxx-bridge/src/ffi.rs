@@ -120,7 +120,6 @@ mod bridge {
 
     struct OptionDefinition {
         flag: String,
-        key: String,
         values: String,
         help: String,
     }

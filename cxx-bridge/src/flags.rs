@@ -18,7 +18,6 @@ fn flags() -> MutexGuard<'static, options::Options> {
 pub fn option_definitions() -> Vec<OptionDefinition> {
     let describe = |definition: &options::Definition| OptionDefinition {
         flag: format!("myanalysis-{}", definition.key),
-        key: definition.key.into(),
         values: definition.values.into(),
         help: format!("myAnalysis: {}", definition.help),
     };

@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{BlockId, Function, LoopId};
+use crate::model::{BlockId, EffectId, Function, LoopId};
 
 /// How far [`Flow::always_reaches`] looks.
 const MOST_VISITS: usize = 64;
@@ -23,6 +23,12 @@ pub struct LoopShape {
     pub children: SmallVec<[LoopId; 2]>,
     /// It holds a cycle that has several entries.
     pub irreducible: bool,
+}
+
+impl LoopShape {
+    pub fn effects(&self, function: &Function) -> impl Iterator<Item = EffectId> {
+        self.blocks.iter().flat_map(|&block| function.effects_in(block))
+    }
 }
 
 pub struct Flow<'f> {

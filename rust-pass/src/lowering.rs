@@ -180,10 +180,7 @@ impl<'a> Lowering<'a> {
                 let when = self.formula(side, when)?;
                 let mut is = |arm| Some(Formula::zero(&self.expression(side, arm)? - &var.into()));
                 let (then, otherwise) = (is(then)?, is(otherwise)?);
-                Formula::any([
-                    Formula::all([when.negated(), otherwise]),
-                    Formula::all([when, then]),
-                ])
+                Formula::select(when, then, otherwise)
             }
             _ => return Some(var),
         };

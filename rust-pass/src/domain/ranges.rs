@@ -103,9 +103,8 @@ impl Ranges {
 
     fn learn_non_negative(&mut self, atoms: &Atoms, expression: &Linear) {
         for &Term(var, factor) in expression.terms().iter().take(6) {
-            let others =
-                |other| if other == var { Interval::point(0) } else { self.of_atom(atoms, other) };
-            let Some(slack) = expression.range(others).upper() else { continue };
+            let rest = expression.range_without(var, |other| self.of_atom(atoms, other));
+            let Some(slack) = rest.upper() else { continue };
             let bound = floor_div(slack, factor.abs());
             let old = self.of_atom(atoms, var);
             let new = old.meet(if factor > 0 {

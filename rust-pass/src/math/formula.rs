@@ -59,6 +59,10 @@ impl Formula {
         Self::joined(parts, false)
     }
 
+    pub fn select(when: Self, then: Self, otherwise: Self) -> Self {
+        Self::any([Self::all([when.negated(), otherwise]), Self::all([when, then])])
+    }
+
     /// Joins with "and" if `neutral` is true, else with "or".
     fn joined(parts: impl IntoIterator<Item = Self>, neutral: bool) -> Self {
         let mut kept = smallvec::SmallVec::<[Self; 2]>::new();

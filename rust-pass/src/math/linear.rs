@@ -143,6 +143,11 @@ impl Linear {
         ranges.fold(Interval::point(self.constant), Add::add)
     }
 
+    /// The range of everything but one variable's term.
+    pub fn range_without(&self, var: Var, range_of: impl Fn(Var) -> Interval) -> Interval {
+        self.range(|other| if other == var { Interval::point(0) } else { range_of(other) })
+    }
+
     pub fn value_at(&self, point: &[i128]) -> Option<i128> {
         self.terms.iter().try_fold(self.constant, |sum, &Term(var, factor)| {
             sum.checked_add(product(point[var.index()], factor)?)

@@ -110,6 +110,11 @@ impl Function {
         self.blocks[block].owner.filter(|&id| self.loops[id].header == block)
     }
 
+    /// A block and those that dominate it, nearest first.
+    pub fn dominators(&self, block: BlockId) -> impl Iterator<Item = BlockId> + '_ {
+        std::iter::successors(Some(block), |&block| self.blocks[block].dominator)
+    }
+
     pub fn is_reachable(&self, block: BlockId) -> bool {
         block == 0 || self.blocks[block].dominator.is_some()
     }

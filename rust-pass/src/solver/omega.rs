@@ -105,7 +105,7 @@ impl<T: Number> System<T> {
             budget.spend(1 + self.inequalities.len() * (1 + width / 16))?;
             trail.steps.clear();
             trail.rows.clear();
-            let mut pivots = self.equalities.iter().enumerate().filter_map(|(index, row)| {
+            let pivot = self.equalities.iter().enumerate().find_map(|(index, row)| {
                 Some((
                     index,
                     (1..width).rfind(|&column| {
@@ -113,8 +113,6 @@ impl<T: Number> System<T> {
                     })?,
                 ))
             });
-            let pivot = pivots.next();
-            drop(pivots);
             if let Some((index, column)) = pivot {
                 let shift = trail.rows.push(self.equalities.row(index));
                 if shift[column] == minus_one {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{FAR, Problem};
 use crate::budget::{Budget, GaveUp};
-use crate::math::{Formula, Interval, Linear, Term, Var};
+use crate::math::{Formula, Linear, Term, Var};
 
 const MOST_ROUNDS: usize = 3;
 
@@ -79,9 +79,7 @@ impl Problem {
             let mut terms = SmallVec::<[_; 4]>::from_slice(equality.terms());
             terms.sort_by_key(|term| -term.1.abs());
             for Term(var, factor) in terms {
-                let rest = equality.range(|other| {
-                    if other == var { Interval::point(0) } else { self.ranges[other] }
-                });
+                let rest = equality.range_without(var, |other| self.ranges[other]);
                 self.narrow(var, rest.scale(-factor.signum()).exact_quotients(factor.abs()));
             }
         }

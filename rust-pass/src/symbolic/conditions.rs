@@ -59,10 +59,7 @@ impl Symbols<'_> {
         let either = |when: Formula, then: Formula, otherwise: Formula| match (&then, &otherwise) {
             (Formula::Constant(true), _) => Formula::any([when, otherwise]),
             (_, Formula::Constant(true)) => Formula::any([when.negated(), then]),
-            _ => Formula::any([
-                Formula::all([when.negated(), otherwise]),
-                Formula::all([when, then]),
-            ]),
+            _ => Formula::select(when, then, otherwise),
         };
         Some(match value.op {
             Op::Copy => operand(0)?,

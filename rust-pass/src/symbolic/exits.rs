@@ -155,10 +155,9 @@ impl Symbols<'_> {
 
     fn runs_to_end(&mut self, id: LoopId) -> bool {
         let (function, shape) = (self.function, &self.flow.loops[id]);
-        let mut effects = shape.blocks.iter().flat_map(|&block| function.effects_in(block));
         shape.exits.len() == 1
             && !shape.irreducible
-            && !effects.any(|effect| function.effects[effect].may_stall())
+            && !shape.effects(function).any(|effect| function.effects[effect].may_stall())
             && self.inner_loops_end(id)
     }
 

@@ -81,10 +81,7 @@ impl Symbols<'_> {
         let dominator = self.function.blocks[block].dominator?;
         let (_, mut merged) = arms.pop()?;
         for (from, number) in arms {
-            let is_near =
-                std::iter::successors(Some(from), |&block| self.function.blocks[block].dominator)
-                    .take(NEAR)
-                    .contains(&dominator);
+            let is_near = self.function.dominators(from).take(NEAR).contains(&dominator);
             let mut taken = (is_regular && is_near).then(|| self.path(from, block));
             let arms = self.atoms.summary(&number).join(self.atoms.summary(&merged));
             taken.take_if(|taken| {

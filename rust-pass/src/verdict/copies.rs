@@ -66,7 +66,7 @@ impl Judge<'_, '_> {
             return copies;
         }
         let mut known = FxHashMap::default();
-        for effect in shape.blocks.iter().flat_map(|&block| function.effects_in(block)) {
+        for effect in shape.effects(function) {
             let Some(location) = self.source.effect_location(effect) else { continue };
             for access in function.effects[effect].accesses() {
                 let index = *known
@@ -76,11 +76,8 @@ impl Judge<'_, '_> {
                 copies.groups[index].push(access);
             }
         }
-        let mut accesses = shape
-            .blocks
-            .iter()
-            .flat_map(|&block| function.effects_in(block))
-            .flat_map(|effect| function.effects[effect].accesses());
+        let mut accesses =
+            shape.effects(function).flat_map(|effect| function.effects[effect].accesses());
         let has_vectors = self.phis[id].iter().any(|&phi| function.values[phi].ty == Type::Vector)
             || accesses.any(|access| function.accesses[access].lanes > 1);
         // A vector body can end up with scalar accesses only. Its one counter still starts at 0.

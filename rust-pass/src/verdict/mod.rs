@@ -183,7 +183,7 @@ impl<'a, 'f> Judge<'a, 'f> {
         if shape.irreducible {
             return Verdict::Unknown(Reason::Irreducible);
         }
-        let effects = || shape.blocks.iter().flat_map(|&block| function.effects_in(block));
+        let effects = || shape.effects(function);
         let accesses = effects()
             .filter(|&effect| !self.superseded.effects[effect])
             .flat_map(|effect| function.effects[effect].accesses());

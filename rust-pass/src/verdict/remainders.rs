@@ -26,14 +26,11 @@ pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source, origins: &Origi
         loops: index_vec![false; function.loops.len()],
         effects: index_vec![false; function.effects.len()],
     };
-    let dominators = |block: BlockId| {
-        std::iter::successors(Some(block), |&block| function.blocks[block].dominator)
-    };
     let is_vector = |effect: EffectId| {
         function.effects[effect].accesses().any(|access| function.accesses[access].lanes > 1)
     };
     for (id, own) in function.loops.iter_enumerated().filter(|own| own.1.vectorised) {
-        let effects = || flow.loops[id].blocks.iter().flat_map(|&block| function.effects_in(block));
+        let effects = || flow.loops[id].effects(function);
         let (Some((start, _)), false) = (&origins[id], effects().any(is_vector)) else {
             continue;
         };
@@ -42,7 +39,8 @@ pub fn take_bypasses(symbols: &mut Symbols, source: &dyn Source, origins: &Origi
         let is_twin = |&effect: &EffectId| {
             source.effect_location(effect).is_some_and(|location| locations.contains(&location))
         };
-        let mut merges = dominators(own.header)
+        let mut merges = function
+            .dominators(own.header)
             .skip(1)
             .take(MOST_STEPS)
             .take_while(|&block| function.blocks[block].owner == own.parent);

@@ -122,8 +122,7 @@ impl Judge<'_, '_> {
     fn is_split(&mut self, copies: &[LoopId]) -> bool {
         let (function, flow) = (self.analysis.function, &self.analysis.symbols().flow);
         let size = |id: LoopId| {
-            let effects =
-                flow.loops[id].blocks.iter().flat_map(|&block| function.effects_in(block));
+            let effects = flow.loops[id].effects(function);
             effects
                 .flat_map(|effect| function.effects[effect].accesses())
                 .map(|access| function.accesses[access].lanes)
