@@ -1,0 +1,127 @@
+//! Applies hunks to a text.
+
+use std::ops::Range;
+
+use super::locate::{Region, Search};
+use super::{LINES_DIFFER, Merged, OURS, THEIRS, Unmerged};
+use crate::file::File;
+use crate::patch::Hunk;
+use crate::text;
+
+/// Lines of the file, and what takes their place.
+struct Replacement {
+    range: Range<usize>,
+    old: Vec<u8>,
+    new: Vec<u8>,
+    is_certain: bool,
+}
+
+/// Applies hunks at the very lines that they name.
+pub fn apply_exactly(hunks: &[Hunk], bytes: &[u8]) -> Option<Vec<u8>> {
+    let lines = text::lines(bytes);
+    let (mut result, mut copied) = (Vec::new(), 0);
+    for hunk in hunks {
+        if *lines.get(hunk.start..)?.get(..hunk.old_lines.len())? != hunk.old_lines {
+            return None;
+        }
+        for edit in &hunk.edits {
+            result.extend(lines.get(copied..hunk.start + edit.removed.start)?.concat());
+            result.extend(edit.added.concat());
+            copied = hunk.start + edit.removed.end;
+        }
+    }
+    result.extend(lines[copied..].concat());
+    Some(result)
+}
+
+/// Applies each edit where it certainly belongs, and marks a conflict for each of the others.
+pub fn apply_to_drifted(hunks: &[Hunk], ours: &File) -> Merged {
+    let lines = text::lines(&ours.bytes);
+    let replacements = find_replacements(hunks, &lines);
+    let (mut base, mut theirs, mut marked) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut copied, mut is_clean) = (0, true);
+    for Replacement { range, old, new, is_certain } in replacements {
+        let is_certain = is_certain && range.start >= copied;
+        let range = range.start.max(copied)..range.end.max(copied);
+        let neighbour = lines.get(range.start.saturating_sub(1));
+        let end = if neighbour.is_some_and(|line| line.ends_with(b"\r\n")) { "\r\n" } else { "\n" };
+        let [old, new] = [old, new].map(|text| text::with_line_ends(&text, end.as_bytes()));
+        let between = lines[copied..range.start].concat();
+        base.extend([&between[..], &old].concat());
+        theirs.extend([&between[..], &new].concat());
+        marked.extend(between);
+        if is_certain {
+            append_lines(&mut marked, &new, end);
+        } else {
+            is_clean = false;
+            let (opening, closing) =
+                (format!("<<<<<<< {OURS}{end}"), format!(">>>>>>> {THEIRS}{end}"));
+            let (our_side, middle) = (lines[range.clone()].concat(), format!("======={end}"));
+            for part in [opening.as_bytes(), &our_side, middle.as_bytes(), &new, closing.as_bytes()]
+            {
+                append_lines(&mut marked, part, end);
+            }
+        }
+        copied = range.end;
+    }
+    let rest = lines[copied..].concat();
+    let [base, theirs, marked] = [base, theirs, marked].map(|mut bytes| {
+        append_lines(&mut bytes, &rest, "\n");
+        Some(File { bytes, executable: ours.executable })
+    });
+    if is_clean {
+        return Merged::Clean(marked);
+    }
+    let ours = Some(ours.clone());
+    Merged::Conflict(Unmerged { base, ours, theirs, marked, reason: LINES_DIFFER })
+}
+
+/// The last line of a file may have no end, and must not run into the next.
+fn append_lines(text: &mut Vec<u8>, lines: &[u8], end: &str) {
+    if !lines.is_empty() && text.last().is_some_and(|&byte| byte != b'\n') {
+        text.extend(end.bytes());
+    }
+    text.extend(lines);
+}
+
+fn find_replacements(hunks: &[Hunk], lines: &[&[u8]]) -> Vec<Replacement> {
+    let file: Vec<_> = lines.iter().copied().map(text::without_line_end).collect();
+    let (mut replacements, mut shift) = (Vec::new(), 0);
+    for hunk in hunks {
+        let expected_start = hunk.start.saturating_add_signed(shift);
+        let reversed = hunk.reversed(hunk.start);
+        let [search, search_result] =
+            [hunk, &reversed].map(|hunk| Search::new(&file, hunk, expected_start));
+        for (index, edit) in hunk.edits.iter().enumerate() {
+            let site = search.site_of(edit);
+            let is_made = search_result.site_of(&reversed.edits[index]).is_some();
+            let region = match site {
+                None if is_made => continue,
+                Some(site) => {
+                    shift = site as isize - (hunk.start + edit.removed.start) as isize;
+                    Region {
+                        in_file: site..site + edit.removed.len(),
+                        in_hunk: edit.removed.clone(),
+                    }
+                }
+                None => {
+                    let first = hunk.edits[..index].last().map_or(0, |edit| edit.removed.end);
+                    let next = hunk.edits.get(index + 1);
+                    let end = next.map_or(hunk.old_lines.len(), |edit| edit.removed.start);
+                    search.likeliest_region(edit, first..end)
+                }
+            };
+            let above = &hunk.old_lines[region.in_hunk.start..edit.removed.start];
+            let below = &hunk.old_lines[edit.removed.end..region.in_hunk.end];
+            replacements.push(Replacement {
+                range: region.in_file,
+                new: [above, &edit.added, below].concat().concat(),
+                old: hunk.old_lines[region.in_hunk].concat(),
+                // With both the old and the new form in the file, either could be the one meant.
+                is_certain: site.is_some() && !is_made,
+            });
+        }
+    }
+    replacements.sort_by_key(|replacement| replacement.range.start);
+    replacements
+}
