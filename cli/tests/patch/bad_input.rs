@@ -95,3 +95,21 @@ fn a_broken_kit() {
     fs::remove_dir_all(&fixture.kit.path).unwrap();
     tree.refuses(4, &["apply"], "is not a kit");
 }
+
+#[test]
+fn bytes_that_are_not_utf8_and_a_missing_line_end_before_the_signature() {
+    let fixture = Fixture::new();
+    let tree = fixture.fork("tree");
+    fs::write(tree.join(README), b"one\n\xe9\n- \ntwo\nend").unwrap();
+    tree.commit("Before");
+    fs::write(tree.join(README), b"one\n\xe9\xe9\ntwo\nnew end\n").unwrap();
+    let subject =
+        "A long subject with an é, which git has to encode and to fold over several lines";
+    tree.commit(subject);
+    let series = fixture.folder("series").join("");
+    tree.git(&["format-patch", "-1", "-o", &series]);
+    let drifted = fixture.tarball("drifted");
+    fs::write(drifted.join(README), b"zero\none\n\xe9\n- \ntwo\nend").unwrap();
+    assert_eq!(drifted.run(&["apply", "--series", &series])["changes"][1]["subject"], subject);
+    assert_eq!(fs::read(drifted.join(README)).unwrap(), b"zero\none\n\xe9\xe9\ntwo\nnew end\n");
+}

@@ -1,7 +1,6 @@
 //! Holds git's `index.lock`, in a way that lets the next run tell our stale lock from git's.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -84,10 +83,9 @@ impl Checkout {
         let head = self.repo.head()?;
         let folder = if head.is_branch() { self.repo.commondir() } else { self.git_folder() };
         let path = folder.join(format!("{}.lock", head.name()?));
-        match fs::read_to_string(&path) {
-            Ok(content) if target.starts_with(content.trim()) => remove_if_present(&path),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
+        if fs::read_to_string(&path).is_ok_and(|content| target.starts_with(content.trim())) {
+            remove_if_present(&path)?;
         }
+        Ok(())
     }
 }

@@ -36,7 +36,8 @@ impl Patch {
         let (mail, diff) = lines.split_at(diff_start);
         let starts_mail = |line: &&[u8]| line.starts_with(b"From ");
         ensure!(!diff.iter().any(starts_mail), "it holds more than one patch; split it");
-        let files = diff.chunk_by(|_, next| !starts_diff(next)).map(FileDiff::parse);
+        let files =
+            without_signature(diff).chunk_by(|_, next| !starts_diff(next)).map(FileDiff::parse);
         Ok(Self {
             name: name.to_owned(),
             digest: digest(&bytes),
@@ -60,6 +61,16 @@ impl Patch {
 /// Takes away the byte order mark and the carriage returns that an editor may have added.
 fn as_first_written(bytes: &[u8]) -> Vec<u8> {
     text::to_lf(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+}
+
+/// A mail's signature opens like a deleted line, but no line of a diff follows it.
+fn without_signature<'a>(diff: &'a [&'a [u8]]) -> &'a [&'a [u8]] {
+    let opens_signature = |pair: &[&[u8]]| {
+        pair[0].trim_ascii_end() == b"--"
+            && !b" +-@\\\r\n".contains(&pair[1][0])
+            && !pair[1].starts_with(b"diff --git ")
+    };
+    &diff[..diff.windows(2).position(opens_signature).unwrap_or(diff.len())]
 }
 
 /// The names of a folder's patch files, in order.
