@@ -28,6 +28,8 @@ need_packages() {
 # Debian 12's own rustc is too old, but its rustc-web is not.
 need_compilers() {
   command -v c++ >/dev/null || need_packages g++
+  command -v cmake >/dev/null || need_packages cmake
+  command -v ninja >/dev/null || need_packages ninja-build
   command -v cargo >/dev/null || need_packages ca-certificates cargo-web rustc-web
 }
 

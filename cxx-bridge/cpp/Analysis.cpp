@@ -136,12 +136,9 @@ bool Result::invalidate(Function &F, const PreservedAnalyses &PA,
 }
 
 Inputs inputsOf(Function &F, FunctionAnalysisManager &AM) {
-  return {F,
-          AM.getResult<DominatorTreeAnalysis>(F),
+  return {F, AM.getResult<DominatorTreeAnalysis>(F),
           AM.getResult<LoopAnalysis>(F),
-          AM.getResult<ScalarEvolutionAnalysis>(F),
-          AM.getResult<AAManager>(F),
-          /*Optimised=*/true};
+          AM.getResult<ScalarEvolutionAnalysis>(F), AM.getResult<AAManager>(F)};
 }
 
 AnalysisKey Analysis::Key;

@@ -29,7 +29,9 @@ struct Inputs {
   llvm::ScalarEvolution &SE;
   llvm::AAResults &AA;
   /// The pipeline is not that of -O0.
-  bool Optimised;
+  bool Optimised = true;
+  /// The loops that SE knows, where those are not LI. They may be out of date.
+  const llvm::LoopInfo *LoopsOfSE = nullptr;
 };
 
 namespace bridge {

@@ -172,8 +172,13 @@ bool Host::mayReturnTwice() const {
 }
 
 uint64_t Host::mostRepeats(const BasicBlock &Header) const {
-  const SCEV *Most = Self->In.SE.getConstantMaxBackedgeTakenCount(
-      Self->In.LI.getLoopFor(&Header));
+  const Inputs &In = Self->In;
+  const Loop *Actual = In.LI.getLoopFor(&Header);
+  const Loop *L = In.LoopsOfSE ? In.LoopsOfSE->getLoopFor(&Header) : Actual;
+  if (!L || L->getHeader() != &Header ||
+      L->getNumBlocks() != Actual->getNumBlocks())
+    return UINT64_MAX;
+  const SCEV *Most = In.SE.getConstantMaxBackedgeTakenCount(L);
   const auto *Count = dyn_cast<SCEVConstant>(Most);
   return Count ? Count->getAPInt().getLimitedValue() : UINT64_MAX;
 }

@@ -1,4 +1,4 @@
-// The verdict pass under both pass managers, and the printer.
+// The verdict passes and the printer.
 
 #include "Passes.h"
 
@@ -13,7 +13,6 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/Pass.h"
 #include "llvm/Remarks/RemarkStreamer.h"
 
 using namespace llvm;
@@ -30,78 +29,59 @@ bool hasListener(const Function &F) {
   return showsRemarks(F) || (Record && Record->matchesFilter(PassName));
 }
 
-void report(const Inputs &In, const bridge::Options &Options,
-            bridge::Notes &Notes, bool Named) {
-  if (!In.LI.empty())
-    Notes.report(bridge::Host(In),
-                 bridge::Reporter(In, Named && !showsRemarks(In.F)), Options);
-}
-
-class LegacyPass : public FunctionPass {
-public:
-  static char ID;
-  LegacyPass() : FunctionPass(ID) {}
-
-  void getAnalysisUsage(AnalysisUsage &AU) const override {
-    AU.addRequired<DominatorTreeWrapperPass>();
-    AU.addRequired<LoopInfoWrapperPass>();
-    AU.addRequired<ScalarEvolutionWrapperPass>();
-    AU.addRequired<AAResultsWrapperPass>();
-    AU.setPreservesAll();
-  }
-
-  bool runOnFunction(Function &F) override {
-    if (Options->runs_on(F))
-      report({F, getAnalysis<DominatorTreeWrapperPass>().getDomTree(),
-              getAnalysis<LoopInfoWrapperPass>().getLoopInfo(),
-              getAnalysis<ScalarEvolutionWrapperPass>().getSE(),
-              getAnalysis<AAResultsWrapperPass>().getAAResults(),
-              /*Optimised=*/true},
-             *Options, *bridge::new_notes(), /*Named=*/true);
-    return false;
-  }
-
-private:
-  rust::Box<bridge::Options> Options = bridge::flag_options();
-};
-
-char LegacyPass::ID = 0;
-
 } // namespace
 
-void registerLegacyPass() {
-  static RegisterPass<LegacyPass> Entry(PassName, "Loop dependence verdicts",
-                                        /*CFGOnly=*/false,
-                                        /*is_analysis=*/true);
+VerdictPass VerdictPass::endOfPipeline(bool Optimised, SharedNotes Notes) {
+  VerdictPass Pass(bridge::flag_options(), Optimised ? LastName : O0Name);
+  Pass.Notes = std::move(Notes);
+  Pass.Named = false;
+  Pass.Optimised = Optimised;
+  return Pass;
+}
+
+bool VerdictPass::hasWork(const Function &F) const {
+  // Some pipelines have no vectoriser, and then the end comes before it too.
+  return (Named || hasListener(F)) && Options->runs_on(F) &&
+         !(Options->runs_before_vectorizer() && (*Notes)->cover(F));
+}
+
+void VerdictPass::judge(Inputs In) {
+  In.Optimised = Optimised;
+  if (!In.LI.empty())
+    (*Notes)->report(bridge::Host(In),
+                     bridge::Reporter(In, Named && !showsRemarks(In.F)),
+                     *Options);
 }
 
 PreservedAnalyses VerdictPass::run(Function &F, FunctionAnalysisManager &AM) {
-  bool Named = Where == Placement::Named;
-  if (!(Named || hasListener(F)) || !Options->runs_on(F))
-    return PreservedAnalyses::all();
-  // Some pipelines have no vectoriser, and then the end comes before it too.
-  if (Options->runs_before_vectorizer() && (*Notes)->cover(F))
-    return PreservedAnalyses::all();
-  Inputs In = inputsOf(F, AM);
-  In.Optimised = Where != Placement::Unoptimised;
-  report(In, *Options, **Notes, Named);
+  if (hasWork(F))
+    judge(inputsOf(F, AM));
   return PreservedAnalyses::all();
+}
+
+bool SourceLoopsPass::hasWork(const Function &F) const {
+  return hasListener(F) && Options->runs_on(F);
+}
+
+void SourceLoopsPass::judge(Function &F, DominatorTree &DT, LoopInfo &LI,
+                            AAResults &AA, TargetLibraryInfo &TLI,
+                            AssumptionCache &AC) {
+  if (LI.empty())
+    return;
+  // What ScalarEvolution has cached can change what later passes do.
+  ScalarEvolution Own(F, TLI, AC, DT, LI);
+  Inputs In{F, DT, LI, Own, AA};
+  (*Notes)->take(bridge::Host(In), bridge::Reporter(In, /*Prints=*/false),
+                 *Options, Options->runs_before_vectorizer());
 }
 
 PreservedAnalyses SourceLoopsPass::run(Function &F,
                                        FunctionAnalysisManager &AM) {
-  if (!hasListener(F) || !Options->runs_on(F))
-    return PreservedAnalyses::all();
-  Inputs In = inputsOf(F, AM);
-  if (In.LI.empty())
-    return PreservedAnalyses::all();
-  // What ScalarEvolution has cached can change what later passes do.
-  ScalarEvolution Own(F, AM.getResult<TargetLibraryAnalysis>(F),
-                      AM.getResult<AssumptionAnalysis>(F), In.DT, In.LI);
-  Inputs Private{F, In.DT, In.LI, Own, In.AA, In.Optimised};
-  (*Notes)->take(bridge::Host(Private),
-                 bridge::Reporter(Private, /*Prints=*/false), *Options,
-                 Options->runs_before_vectorizer());
+  if (hasWork(F))
+    judge(F, AM.getResult<DominatorTreeAnalysis>(F),
+          AM.getResult<LoopAnalysis>(F), AM.getResult<AAManager>(F),
+          AM.getResult<TargetLibraryAnalysis>(F),
+          AM.getResult<AssumptionAnalysis>(F));
   return PreservedAnalyses::all();
 }
 

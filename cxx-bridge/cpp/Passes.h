@@ -1,4 +1,4 @@
-// The passes, and how a host gets them.
+// The passes.
 
 #ifndef MYANALYSIS_PASSES_H
 #define MYANALYSIS_PASSES_H
@@ -8,23 +8,32 @@
 #include "llvm/IR/PassManager.h"
 
 namespace llvm {
-class PassBuilder;
+class AssumptionCache;
+class TargetLibraryInfo;
 } // namespace llvm
 
 namespace myanalysis {
 
 Inputs inputsOf(llvm::Function &F, llvm::FunctionAnalysisManager &AM);
 
+/// A pass that -print-pipeline-passes writes as it can be read again.
+template <typename Pass> struct SpelledPass : llvm::PassInfoMixin<Pass> {
+  explicit SpelledPass(std::string Spelling) : Spelling(std::move(Spelling)) {}
+
+  // NOLINTNEXTLINE(*-shadowing-base-method): the manager picks it by name.
+  void printPipeline(llvm::raw_ostream &OS,
+                     llvm::function_ref<llvm::StringRef(llvm::StringRef)>) {
+    OS << Spelling;
+  }
+
+  std::string Spelling;
+};
+
 /// Gives a verdict on each loop: -passes=myAnalysis.
-class VerdictPass : public llvm::PassInfoMixin<VerdictPass> {
+class VerdictPass : public SpelledPass<VerdictPass> {
 public:
-  enum class Placement : uint8_t {
-    /// Someone named the pass, so it prints.
-    Named,
-    /// In an -O pipeline, it speaks only to those who listen for its remarks.
-    Last,
-    Unoptimised,
-  };
+  static constexpr const char *LastName = "myAnalysis-last";
+  static constexpr const char *O0Name = "myAnalysis-O0";
 
   /// The passes of one pipeline share their notes.
   using SharedNotes = std::shared_ptr<rust::Box<bridge::Notes>>;
@@ -32,29 +41,43 @@ public:
     return std::make_shared<rust::Box<bridge::Notes>>(bridge::new_notes());
   }
 
-  VerdictPass(rust::Box<bridge::Options> Options, Placement Where,
-              SharedNotes Notes = newNotes())
-      : Options(std::move(Options)), Where(Where), Notes(std::move(Notes)) {}
+  /// Someone named the pass, so it prints.
+  VerdictPass(rust::Box<bridge::Options> Options, std::string Spelling)
+      : SpelledPass(std::move(Spelling)), Options(std::move(Options)) {}
+
+  /// In an -O pipeline, it speaks only to those who listen for its remarks.
+  static VerdictPass endOfPipeline(bool Optimised, SharedNotes Notes);
 
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
   static bool isRequired() { return true; }
 
+  bool hasWork(const llvm::Function &F) const;
+  void judge(Inputs In);
+
 private:
   rust::Box<bridge::Options> Options;
-  Placement Where;
-  SharedNotes Notes;
+  SharedNotes Notes = newNotes();
+  bool Named = true;
+  bool Optimised = true;
 };
 
 /// Judges loops while they still look like the source, for the VerdictPass
 /// that follows. With at=before-vectorizer it reports them itself.
-class SourceLoopsPass : public llvm::PassInfoMixin<SourceLoopsPass> {
+class SourceLoopsPass : public SpelledPass<SourceLoopsPass> {
 public:
+  static constexpr const char *Name = "myAnalysis-early";
+
   explicit SourceLoopsPass(VerdictPass::SharedNotes Notes)
-      : Notes(std::move(Notes)) {}
+      : SpelledPass(Name), Notes(std::move(Notes)) {}
 
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
+
+  bool hasWork(const llvm::Function &F) const;
+  void judge(llvm::Function &F, llvm::DominatorTree &DT, llvm::LoopInfo &LI,
+             llvm::AAResults &AA, llvm::TargetLibraryInfo &TLI,
+             llvm::AssumptionCache &AC);
 
 private:
   rust::Box<bridge::Options> Options = bridge::flag_options();
@@ -62,10 +85,10 @@ private:
 };
 
 /// Prints every pair as print<da> does: -passes='print<myAnalysis>'.
-class PrinterPass : public llvm::PassInfoMixin<PrinterPass> {
+class PrinterPass : public SpelledPass<PrinterPass> {
 public:
-  explicit PrinterPass(rust::Box<bridge::Options> Options)
-      : Options(std::move(Options)) {}
+  PrinterPass(rust::Box<bridge::Options> Options, std::string Spelling)
+      : SpelledPass(std::move(Spelling)), Options(std::move(Options)) {}
 
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
@@ -74,13 +97,6 @@ public:
 private:
   rust::Box<bridge::Options> Options;
 };
-
-/// Makes -myAnalysis known to the legacy pass manager.
-void registerLegacyPass();
-/// Makes the -myanalysis-KEY=VALUE flags known.
-void registerFlags();
-/// Teaches a pass builder our names, and places the pass in its pipelines.
-void registerPasses(llvm::PassBuilder &PB);
 
 } // namespace myanalysis
 

@@ -1,12 +1,11 @@
-// Names, flags, and the pass's place in the -O pipelines.
+// The passes' names, and their places in the -O pipelines.
+
+#include "Registration.h"
 
 #include "Compat.h"
-#include "Passes.h"
-#include "Text.h"
 #include "myAnalysis/Analysis.h"
 
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CommandLine.h"
 
 #include <optional>
 
@@ -15,23 +14,7 @@ using namespace llvm;
 namespace myanalysis {
 namespace {
 
-using Placement = VerdictPass::Placement;
-
-/// Hands a flag's value to Rust, which checks it and keeps it.
-class FlagParser : public cl::parser<std::string> {
-public:
-  using cl::parser<std::string>::parser;
-
-  // NOLINTNEXTLINE(*-shadowing-base-method): cl::opt picks it by name.
-  bool parse(cl::Option &Flag, StringRef, StringRef Value, std::string &) {
-    StringRef Key = Flag.ArgStr.split('-').second;
-    rust::String Error = bridge::set_flag(
-        toBytes(Key.empty() ? Value.str() : (Key + "=" + Value).str()));
-    return !Error.empty() && Flag.error(toLLVM(Error));
-  }
-};
-
-using Flag = cl::opt<std::string, false, FlagParser>;
+using SharedNotes = VerdictPass::SharedNotes;
 
 /// The options of a pass named Bare, or Open followed by "parameters>".
 std::optional<rust::Box<bridge::Options>>
@@ -52,57 +35,47 @@ parseName(StringRef Name, StringRef Bare, StringRef Open) {
 }
 
 bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
-                  ArrayRef<PassBuilder::PipelineElement>) {
+                  const SharedNotes &Notes) {
   if (auto Options = parseName(Name, PassName, "myAnalysis<"))
-    FPM.addPass(VerdictPass(std::move(*Options), Placement::Named));
+    FPM.addPass(VerdictPass(std::move(*Options), Name.str()));
   else if (auto Own = parseName(Name, "print<myAnalysis>", "print<myAnalysis;"))
-    FPM.addPass(PrinterPass(std::move(*Own)));
+    FPM.addPass(PrinterPass(std::move(*Own), Name.str()));
   else if (Name == "require<myAnalysis>")
     FPM.addPass(RequireAnalysisPass<Analysis, Function>());
   else if (Name == "invalidate<myAnalysis>")
     FPM.addPass(InvalidateAnalysisPass<Analysis>());
+  else if (Name == SourceLoopsPass::Name)
+    FPM.addPass(SourceLoopsPass(Notes));
+  else if (Name == VerdictPass::LastName || Name == VerdictPass::O0Name)
+    FPM.addPass(
+        VerdictPass::endOfPipeline(Name == VerdictPass::LastName, Notes));
   else
     return false;
   return true;
 }
 
-/// Lets a module pipeline, such as "default<O3>,myAnalysis", name our passes.
-/// One that starts with them is left to be read as a function pipeline.
-bool addNamedModulePass(StringRef Name, ModulePassManager &MPM,
-                        ArrayRef<PassBuilder::PipelineElement> Inner) {
-  FunctionPassManager FPM;
-  if (MPM.isEmpty() || !addNamedPass(Name, FPM, Inner))
-    return false;
-  MPM.addPass(createModuleToFunctionPassAdaptor(std::move(FPM)));
-  return true;
+void registerNames(PassBuilder &PB, const SharedNotes &Notes) {
+  using Inner = ArrayRef<PassBuilder::PipelineElement>;
+  PB.registerPipelineParsingCallback(
+      [Notes](StringRef Name, FunctionPassManager &FPM, Inner) {
+        return addNamedPass(Name, FPM, Notes);
+      });
+  // Lets a module pipeline, such as "default<O3>,myAnalysis", name our passes.
+  // One that starts with them is left to be read as a function pipeline.
+  PB.registerPipelineParsingCallback(
+      [Notes](StringRef Name, ModulePassManager &MPM, Inner) {
+        FunctionPassManager FPM;
+        if (MPM.isEmpty() || !addNamedPass(Name, FPM, Notes))
+          return false;
+        MPM.addPass(createModuleToFunctionPassAdaptor(std::move(FPM)));
+        return true;
+      });
 }
 
-} // namespace
-
-void registerFlags() {
-  // LLVM keeps pointers to the flags and their texts for as long as it runs.
-  auto &Definitions = *new auto(bridge::option_definitions());
-  for (const bridge::OptionDefinition &Option : Definitions)
-    new Flag(toLLVM(Option.flag), cl::value_desc(toLLVM(Option.values)),
-             cl::desc(toLLVM(Option.help)), cl::ZeroOrMore);
-  // Catches misspelt flags, so that their error can list the real ones.
-  new Flag("myanalysis-", cl::AlwaysPrefix, cl::ReallyHidden, cl::ZeroOrMore);
-}
-
-void registerPasses(PassBuilder &PB) {
-  PB.registerAnalysisRegistrationCallback([](FunctionAnalysisManager &AM) {
-    AM.registerPass([] { return Analysis(); });
-  });
-  PB.registerPipelineParsingCallback(addNamedPass);
-  PB.registerPipelineParsingCallback(addNamedModulePass);
-
-  VerdictPass::SharedNotes Notes = VerdictPass::newNotes();
+void registerPlaces(PassBuilder &PB, const SharedNotes &Notes) {
   auto AddLast = [Notes](ModulePassManager &MPM, OptimizationLevel Level,
                          auto...) {
-    Placement Where = Level == OptimizationLevel::O0 ? Placement::Unoptimised
-                                                     : Placement::Last;
-    MPM.addPass(createModuleToFunctionPassAdaptor(
-        VerdictPass(bridge::flag_options(), Where, Notes)));
+    addLastPass(MPM, Level.getSpeedupLevel(), Notes);
   };
   PB.registerOptimizerLastEPCallback(AddLast);
 #if MYANALYSIS_HAS_FULL_LTO_HOOK
@@ -110,9 +83,33 @@ void registerPasses(PassBuilder &PB) {
 #endif
   PB.registerVectorizerStartEPCallback(
       [Notes](FunctionPassManager &FPM, OptimizationLevel Level) {
-        if (Level != OptimizationLevel::O0)
+        unsigned Number = Level.getSpeedupLevel();
+        if (Number > 0 && bridge::flag_options()->runs_at(Number))
           FPM.addPass(SourceLoopsPass(Notes));
       });
+}
+
+} // namespace
+
+void addLastPass(ModulePassManager &MPM, unsigned Level, SharedNotes Notes) {
+  if (bridge::flag_options()->runs_at(Level))
+    MPM.addPass(createModuleToFunctionPassAdaptor(
+        VerdictPass::endOfPipeline(Level > 0, std::move(Notes))));
+}
+
+void registerPasses(PassBuilder &PB) {
+  // The mark dies with its builder, whose address another may then take.
+  static thread_local std::weak_ptr<const PassBuilder *> Latest;
+  if (auto Served = Latest.lock(); Served && *Served == &PB)
+    return;
+  auto Mark = std::make_shared<const PassBuilder *>(&PB);
+  Latest = Mark;
+  PB.registerAnalysisRegistrationCallback([Mark](FunctionAnalysisManager &AM) {
+    AM.registerPass([] { return Analysis(); });
+  });
+  SharedNotes Notes = VerdictPass::newNotes();
+  registerNames(PB, Notes);
+  registerPlaces(PB, Notes);
 }
 
 } // namespace myanalysis

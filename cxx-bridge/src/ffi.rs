@@ -201,6 +201,8 @@ mod bridge {
         fn flag_options() -> Box<Options>;
         fn budget(self: &Options) -> u64;
         fn runs_before_vectorizer(self: &Options) -> bool;
+        fn runs_at(self: &Options, level: u32) -> bool;
+        fn answers_for_llvm(self: &Options) -> bool;
         fn runs_on(self: &Options, function: &Value) -> bool;
 
         type Session;

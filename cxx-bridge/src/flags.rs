@@ -45,9 +45,17 @@ impl Options {
         self.0.position == Position::BeforeVectorizer
     }
 
+    pub fn runs_at(&self, level: u32) -> bool {
+        self.0.runs_at(level)
+    }
+
+    pub fn answers_for_llvm(&self) -> bool {
+        self.0.answers_for_llvm
+    }
+
     pub fn runs_on(&self, function: &ffi::Value) -> bool {
         let function = Value::from(function);
-        self.0.enabled
+        self.0.enabled != Some(false)
             && self.0.admits(|| {
                 [String::from_utf8_lossy(function.name()).into(), function.source_name()]
             })

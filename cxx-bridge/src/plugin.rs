@@ -1,4 +1,4 @@
-//! Refuses to run in another major of LLVM, whose classes we would misread.
+//! Tells our version, and refuses to run in another major of LLVM, whose classes we would misread.
 
 use std::ffi::{CStr, c_char, c_uint};
 
@@ -36,4 +36,10 @@ pub fn require_host_major(built_for: &str) {
         );
         std::process::exit(1);
     }
+}
+
+/// Part of the C API. The build also names it to pull this crate out of its archive.
+#[unsafe(no_mangle)]
+pub extern "C" fn LLVMGetMyAnalysisVersion() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }

@@ -14,7 +14,8 @@ pub struct Options {
     filter: Vec<WildMatch>,
     pub budget: u64,
     pub position: Position,
-    pub enabled: bool,
+    pub enabled: Option<bool>,
+    pub answers_for_llvm: bool,
 }
 
 pub struct Definition {
@@ -59,21 +60,34 @@ pub const DEFINITIONS: &[Definition] = &[
     Definition {
         key: "enable",
         values: "on|off",
-        help: "Whether the pass runs (default on)",
-        set: |options, value| {
-            options.enabled = match value {
-                "on" | "true" | "1" => true,
-                "off" | "false" | "0" => false,
-                _ => return None,
-            };
-            Some(())
-        },
+        help: "Whether the pass runs (default: at -O3, or at every level as a plugin)",
+        set: |options, value| switch(value).map(|on| options.enabled = Some(on)),
+    },
+    Definition {
+        key: "da",
+        values: "on|off",
+        help: "Whether a patched LLVM's DependenceInfo gives our answers or its own (default on)",
+        set: |options, value| switch(value).map(|on| options.answers_for_llvm = on),
     },
 ];
 
+fn switch(value: &str) -> Option<bool> {
+    match value {
+        "on" | "true" | "1" => Some(true),
+        "off" | "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
-        Self { filter: Vec::new(), budget: 1_000_000, position: Position::Last, enabled: true }
+        Self {
+            filter: Vec::new(),
+            budget: 1_000_000,
+            position: Position::Last,
+            enabled: None,
+            answers_for_llvm: true,
+        }
     }
 }
 
@@ -100,6 +114,11 @@ impl Options {
             .split(';')
             .filter(|part| !part.trim().is_empty())
             .try_for_each(|part| self.set(part))
+    }
+
+    /// Whether the pass is part of the pipeline of an `-O` level.
+    pub fn runs_at(&self, level: u32) -> bool {
+        self.enabled.unwrap_or(level == 3)
     }
 
     /// Whether the filter admits a function, given its symbol and its demangled name.

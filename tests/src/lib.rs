@@ -5,6 +5,7 @@ pub mod cache;
 pub mod da_text;
 pub mod huge_nests;
 pub mod nests;
+pub mod programs;
 pub mod robustness;
 pub mod sources;
 pub mod toolchain;

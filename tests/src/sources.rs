@@ -1,12 +1,11 @@
 //! The real code that we test on. What others wrote comes from the machine's own package
 //! registries on first use, and stays in `build/sources/`.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::cache;
 use crate::toolchain::{Toolchain, root, run};
@@ -65,20 +64,9 @@ pub fn kernels() -> Result<Vec<Unit>> {
 
 /// The tests of LLVM 19's own dependence analysis.
 pub fn llvm_tests() -> Result<Vec<PathBuf>> {
-    const PACKAGE: &str = "llvm-toolchain-19";
     const TESTS: &str = "llvm/test/Analysis/DependenceAnalysis";
-    let folder = cache::entry(&format!("sources/{PACKAGE}"), TESTS, |folder| {
-        let scratch = tempfile::tempdir()?;
-        let tarball = from_apt(PACKAGE, scratch.path())?;
-        fs::create_dir(folder)?;
-        run(Command::new("tar")
-            .arg("-xf")
-            .arg(tarball)
-            .arg("-C")
-            .arg(folder)
-            .args(["--no-same-owner", "--strip-components=1", "--wildcards"])
-            .arg(format!("*/{TESTS}/*")))?;
-        Ok(())
+    let folder = cache::entry("sources/llvm-toolchain-19", TESTS, |folder| {
+        unpack_llvm(19, &[TESTS], folder)
     })?;
     files(&folder.join(TESTS), "*.ll")
 }
@@ -113,53 +101,15 @@ fn from_cargo(name: &str, version: &str) -> Result<PathBuf> {
     Ok(folder.join("vendor").join(name))
 }
 
-/// Downloads a Debian source package into `scratch`, and returns upstream's tarball.
-///
-/// All of apt's state stays in `scratch`, so this needs no root and leaves the machine as it was.
-fn from_apt(package: &str, scratch: &Path) -> Result<PathBuf> {
-    fs::create_dir_all(scratch.join("lists/partial"))?;
-    fs::create_dir(scratch.join("empty"))?;
-    fs::write(scratch.join("sources.list"), deb_src_lines()?)?;
-    let here = scratch.display();
-    // The hooks would refresh or clean the machine's own caches.
-    let settings = format!(
-        "#clear APT::Update::Pre-Invoke;\n\
-         #clear APT::Update::Post-Invoke;\n\
-         #clear APT::Update::Post-Invoke-Success;\n\
-         Dir::Etc::SourceList \"{here}/sources.list\";\n\
-         Dir::Etc::SourceParts \"{here}/empty\";\n\
-         Dir::State::Lists \"{here}/lists\";\n\
-         Dir::Cache \"{here}\";\n"
-    );
-    fs::write(scratch.join("apt.conf"), settings)?;
-    for action in [&["update"][..], &["source", "--download-only", package]] {
-        run(Command::new("apt-get").args(["-c", "apt.conf"]).args(action).current_dir(scratch))?;
-    }
-    Ok(files(scratch, "*.orig.tar.xz")?.remove(0))
-}
-
-/// A `deb-src` line for each archive of this Debian release that the machine uses.
-fn deb_src_lines() -> Result<String> {
-    let release = fs::read_to_string("/etc/os-release")?;
-    let codename = release
-        .lines()
-        .find_map(|line| line.strip_prefix("VERSION_CODENAME="))
-        .context("/etc/os-release names no release")?
-        .trim_matches('"');
-    // apt reads the lists for us, in both the one-line and the deb822 form.
-    let targets = run(Command::new("apt-get")
-        .args(["indextargets", "--no-release-info", "--format"])
-        .args(["$(REPO_URI) $(RELEASE)", "Component: main"]))?;
-    let lines: BTreeSet<_> = str::from_utf8(&targets.stdout)?
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        // Vendors' archives have other suites, and no sources.
-        .filter(|(_, suite)| {
-            let base = suite.split('-').next().unwrap_or(suite);
-            [codename, "stable", "oldstable"].contains(&base)
-        })
-        .map(|(uri, suite)| format!("deb-src {uri} {suite} main\n"))
-        .collect();
-    ensure!(!lines.is_empty(), "apt lists no archive of {codename}");
-    Ok(lines.into_iter().collect())
+/// Unpacks some files and folders of upstream's llvm-project into a new folder.
+pub fn unpack_llvm(major: u32, paths: &[impl AsRef<str>], folder: &Path) -> Result<()> {
+    let fetched = run(Command::new(root().join("scripts/fetch-llvm")).arg(major.to_string()))?;
+    fs::create_dir(folder)?;
+    run(Command::new("tar")
+        .args(["-xf", str::from_utf8(&fetched.stdout)?.trim_end()])
+        .args(["--no-same-owner", "--strip-components=1"])
+        .args(["--wildcards", "--no-wildcards-match-slash", "-C"])
+        .arg(folder)
+        .args(paths.iter().map(|path| format!("*/{}", path.as_ref()))))?;
+    Ok(())
 }

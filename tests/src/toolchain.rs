@@ -47,6 +47,14 @@ impl Toolchain {
         })
     }
 
+    /// The `opt`, `clang` and `ld.lld` that `scripts/toolchain` has made of this major.
+    pub fn patched(&self) -> Result<Self> {
+        let major = self.major;
+        let bin = root().join(format!("build/{major}-patched/bin"));
+        ensure!(bin.join("opt").exists(), "run 'scripts/toolchain {major}' first");
+        Ok(Self { major, bin })
+    }
+
     pub fn tool(&self, name: &str) -> Command {
         Command::new(self.bin.join(name))
     }

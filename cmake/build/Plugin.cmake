@@ -1,0 +1,32 @@
+# lib/myAnalysis.so and its header, for the LLVM that LLVM_CONFIG names.
+
+set(LLVM_CONFIG llvm-config CACHE STRING "The llvm-config of the LLVM to build for")
+foreach(question version includedir cxxflags assertion-mode)
+  execute_process(COMMAND "${LLVM_CONFIG}" --${question}
+    OUTPUT_VARIABLE llvm_${question} OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE status)
+  if(status)
+    message(FATAL_ERROR "Cannot run '${LLVM_CONFIG}' (${status}): set LLVM_CONFIG to an llvm-config")
+  endif()
+endforeach()
+if(llvm_version VERSION_LESS 14 OR llvm_version VERSION_GREATER_EQUAL 23)
+  message(FATAL_ERROR "${LLVM_CONFIG} is LLVM '${llvm_version}'; myAnalysis needs one from 14 to 22")
+endif()
+
+separate_arguments(llvm_flags UNIX_COMMAND "${llvm_cxxflags}")
+list(FILTER llvm_flags INCLUDE REGEX "^(-D|-stdlib)")
+list(JOIN llvm_flags " " llvm_flags)
+string(APPEND CMAKE_CXX_FLAGS " ${llvm_flags}")
+
+include("${CMAKE_CURRENT_SOURCE_DIR}/cxx-bridge/Library.cmake")
+myanalysis_build_rust()
+add_library(myanalysis-plugin MODULE ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/Plugin.cpp")
+myanalysis_configure(myanalysis-plugin)
+myanalysis_link_as_plugin(myanalysis-plugin)
+target_include_directories(myanalysis-plugin SYSTEM PRIVATE "${llvm_includedir}")
+# Without RTTI, a host that was built without it can load us too. An LLVM without assertions
+# lacks the checking code that its headers call unless NDEBUG is set.
+target_compile_options(myanalysis-plugin PRIVATE -O2 -Wall -fno-rtti -fno-exceptions
+  -fvisibility-inlines-hidden -ffunction-sections "$<IF:$<BOOL:${llvm_assertion-mode}>,-UNDEBUG,-DNDEBUG>")
+
+install(TARGETS myanalysis-plugin DESTINATION lib)
+install(DIRECTORY "${MYANALYSIS_BRIDGE}/include/" DESTINATION include)

@@ -1,0 +1,30 @@
+// The pass as a static extension of an unpatched LLVM:
+// LLVM_MYANALYSIS_LINK_INTO_TOOLS.
+
+#include "Compat.h"
+#include "Registration.h"
+
+#include MYANALYSIS_PLUGIN_HEADER
+
+namespace {
+
+const struct Started {
+  Started() noexcept {
+    myanalysis::registerFlags();
+    llvm::initializeMyAnalysisLegacyPassPass(
+        *llvm::PassRegistry::getPassRegistry());
+  }
+} AtStart;
+
+} // namespace
+
+namespace llvm {
+void registerMyAnalysisCallbacks(PassBuilder &PB) {
+  myanalysis::registerPasses(PB);
+}
+} // namespace llvm
+
+llvm::PassPluginLibraryInfo getmyAnalysisPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, myanalysis::PassName,
+          LLVMGetMyAnalysisVersion(), llvm::registerMyAnalysisCallbacks};
+}

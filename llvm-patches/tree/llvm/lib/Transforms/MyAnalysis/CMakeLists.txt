@@ -1,0 +1,33 @@
+# 'myanalysis patch' maintains this folder. Cargo builds its Rust half.
+
+include(cxx-bridge/Library.cmake)
+myanalysis_build_rust()
+
+# Only LLVM 14 runs the -O pipelines of the legacy pass manager.
+if(LLVM_VERSION_MAJOR LESS 15)
+  set(legacy_pipelines IPO)
+endif()
+
+add_llvm_component_library(LLVMMyAnalysis
+  ${MYANALYSIS_SOURCES}
+  cxx-bridge/cpp/hosts/InTree.cpp
+
+  ADDITIONAL_HEADER_DIRS
+  ${LLVM_MAIN_INCLUDE_DIR}/llvm/Transforms/MyAnalysis
+
+  DEPENDS
+  intrinsics_gen
+
+  LINK_COMPONENTS
+  Analysis
+  Core
+  Demangle
+  Remarks
+  Support
+  ${legacy_pipelines}
+  )
+myanalysis_configure(LLVMMyAnalysis)
+
+if(NOT LLVM_INSTALL_TOOLCHAIN_ONLY)
+  install(DIRECTORY "${LLVM_MAIN_INCLUDE_DIR}/myAnalysis" TYPE INCLUDE COMPONENT llvm-headers)
+endif()
