@@ -123,3 +123,18 @@ fn a_series_may_rename_delete_and_make_executable() {
     assert!(differing.eq(author.git(&["ls-tree", "-r", "HEAD"]).lines()));
     tree.assert_clean();
 }
+
+#[test]
+fn a_line_that_was_rewritten_is_not_taken_as_already_deleted() {
+    let fixture = Fixture::new();
+    let (author, tree) = (fixture.fork("author"), fixture.tarball("tree"));
+    let text = "a();\nb();\n\ndoomed();\n\nc();\nd();\ne();\n";
+    author.write(README, text);
+    author.commit("Before");
+    author.replace(README, "doomed();\n\n", "");
+    author.commit("Delete it");
+    let series = fixture.folder("series").join("");
+    author.git(&["format-patch", "-1", "-o", &series]);
+    tree.write(README, &text.replace("doomed()", "doomed(vendor)"));
+    tree.refuses(1, &["apply", "--series", &series], README);
+}

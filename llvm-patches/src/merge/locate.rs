@@ -54,14 +54,30 @@ impl<'a> Search<'a> {
                 rivals.iter().all(|&rival| self.is_one_place(rival, start_of(site)))
             });
         }
+        // A core of braces and blank lines often recurs within the lines of an exact match.
+        let exact: Vec<_> =
+            sites.iter().copied().filter(|&site| self.is_exact(edit, site)).collect();
+        let is_echo =
+            |site| exact.iter().any(|&other| self.is_one_place(start_of(site), start_of(other)));
+        sites.retain(|&site| exact.contains(&site) || !is_echo(site));
         if let [only] = sites[..] {
             return Some(only);
         }
         let distance = |site: usize| start_of(site).abs_diff(self.expected_start);
         let nearest = sites.iter().copied().min_by_key(|&site| distance(site))?;
-        let exact_count = sites.iter().filter(|&&site| self.is_exact(edit, site)).count();
-        let stands_out = exact_count == 1 || distance(nearest) == 0;
-        (self.is_exact(edit, nearest) && stands_out).then_some(nearest)
+        let stands_out = exact.len() == 1 || distance(nearest) == 0;
+        (exact.contains(&nearest) && stands_out).then_some(nearest)
+    }
+
+    /// Whether the edit has a site whose context is unbroken up to a telling line on each side.
+    /// Next to a blank line, lines that were rewritten would pass for lines that were deleted.
+    pub fn has_firm_site(&self, edit: &Edit) -> bool {
+        let Range { start, end } = edit.removed;
+        let first = (0..start).rfind(|&old| is_telling(self.old_lines[old])).unwrap_or(0);
+        let last = (end..self.old_lines.len()).find(|&old| is_telling(self.old_lines[old]));
+        let wanted = &self.old_lines[first..last.map_or(self.old_lines.len(), |last| last + 1)];
+        let line = self.site_of(edit).and_then(|site| site.checked_sub(start - first));
+        line.is_some_and(|line| self.file[line..].starts_with(wanted))
     }
 
     /// The likeliest place for an edit that has no site. It is only ever shown as a conflict.

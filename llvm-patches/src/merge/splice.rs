@@ -94,7 +94,7 @@ fn find_replacements(hunks: &[Hunk], lines: &[&[u8]]) -> Vec<Replacement> {
             [hunk, &reversed].map(|hunk| Search::new(&file, hunk, expected_start));
         for (index, edit) in hunk.edits.iter().enumerate() {
             let site = search.site_of(edit);
-            let is_made = search_result.site_of(&reversed.edits[index]).is_some();
+            let is_made = search_result.has_firm_site(&reversed.edits[index]);
             let region = match site {
                 None if is_made => continue,
                 Some(site) => {
