@@ -72,7 +72,7 @@ pub fn llvm_tests() -> Result<Vec<PathBuf>> {
 }
 
 /// The files of `folder` that match `pattern`, in order. There must be some.
-fn files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+pub fn files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let folder = glob::Pattern::escape(&folder.to_string_lossy());
     let pattern = format!("{folder}/{pattern}");
     let paths = glob::glob(&pattern)?.collect::<Result<Vec<_>, _>>()?;

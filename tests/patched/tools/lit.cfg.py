@@ -6,7 +6,8 @@ import lit.formats
 
 config = globals()["config"]
 params = globals()["lit_config"].params
-major, root, patched = params["major"], params["root"], params["patched"]
+major, root = params["major"], params["root"]
+patched = f"{root}/build/{major}-patched"
 
 config.name = f"patched-{major}"
 config.test_format = lit.formats.ShTest(execute_external=False)

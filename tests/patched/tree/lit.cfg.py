@@ -7,13 +7,13 @@ import lit.formats
 
 config = globals()["config"]
 params = globals()["lit_config"].params
-patched = params["patched"]
+patched = f"{params['root']}/build/{params['major']}-patched"
 
 config.name = f"LLVM-{params['major']}"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".ll"]
 config.excludes = ["Inputs"]
-config.test_source_root = params.get("source", f"{patched}/source") + "/llvm/test"
+config.test_source_root = f"{patched}/source/llvm/test"
 config.test_exec_root = f"{patched}/test"
 config.environment["PATH"] = os.pathsep.join([f"{patched}/bin", params["bin"], os.environ["PATH"]])
 config.targets = frozenset(["AArch64", "ARM", "PowerPC", "X86"])

@@ -58,20 +58,24 @@ pub enum Printer {
     Plugin,
     /// LLVM's own `print<da>`
     Llvm,
+    /// `print<da>` in the patched opt
+    Patched,
 }
 
 impl Printer {
-    pub fn command(self, toolchain: &Toolchain, form: Form, file: &Path) -> Command {
+    pub fn command(self, toolchain: &Toolchain, form: Form, file: &Path) -> Result<Command> {
+        let print_da = |tools: &Toolchain| {
+            let mut opt = tools.tool("opt");
+            opt.args(["-passes=print<da>", "-disable-output"]);
+            opt
+        };
         let mut opt = match self {
             Self::Plugin => toolchain.opt("print<myAnalysis>"),
-            Self::Llvm => {
-                let mut opt = toolchain.tool("opt");
-                opt.args(["-passes=print<da>", "-disable-output"]);
-                opt
-            }
+            Self::Llvm => print_da(toolchain),
+            Self::Patched => print_da(&toolchain.patched()?),
         };
         opt.args(form.flag(toolchain)).arg(file);
-        opt
+        Ok(opt)
     }
 }
 

@@ -99,7 +99,7 @@ fn check_module(
         return Ok(judgements);
     }
     let file = forms::write(toolchain, form, cases, &scratch.join("nests"))?;
-    let functions = da_text::parse(&messages(&mut printer.command(toolchain, form, &file))?)?;
+    let functions = da_text::parse(&messages(&mut printer.command(toolchain, form, &file)?)?)?;
     for case in cases {
         let name = case.name();
         let printed = functions.iter().find(|function| function.name == name);

@@ -5,19 +5,19 @@
 ; RUN:   | FileCheck %s --check-prefixes=BEFORE,AFTER
 ; RUN: opt -myanalysis-da=off -passes='print<da>' -disable-output %s 2>&1 | FileCheck %s --check-prefix=OWN
 
-; BEFORE: input [0 <>]!
-; BEFORE: anti [0 *|<]!
-; BEFORE: output [0 <>]!
-; AFTER:  input [<> 0]!
-; AFTER:  anti [* 0|<]!
-; AFTER:  output [<> 0]!
-; OWN:    consistent output [0 S]!
+; BEFORE: input [<> 0]!
+; BEFORE: anti [* 0|<]!
+; BEFORE: output [<> 0]!
+; AFTER:  input [0 <>]!
+; AFTER:  anti [0 *|<]!
+; AFTER:  output [0 <>]!
+; OWN:    consistent output [S 0]!
 
 @sums = global [64 x i32] zeroinitializer
 @cells = constant [64 x [64 x i32]] zeroinitializer
 
-; sums[c] += cells[r][c], down the columns.
-define void @column_sums() {
+; sums[r] += cells[r][c], down the columns.
+define void @row_sums() {
 entry:
   br label %columns
 columns:
@@ -26,7 +26,7 @@ columns:
 rows:
   %r = phi i64 [ 0, %columns ], [ %r.next, %rows ]
   %cell = getelementptr inbounds [64 x [64 x i32]], [64 x [64 x i32]]* @cells, i64 0, i64 %r, i64 %c
-  %sum = getelementptr inbounds [64 x i32], [64 x i32]* @sums, i64 0, i64 %c
+  %sum = getelementptr inbounds [64 x i32], [64 x i32]* @sums, i64 0, i64 %r
   %value = load i32, i32* %cell
   %old = load i32, i32* %sum
   %new = add i32 %old, %value

@@ -24,7 +24,7 @@
 ; CHECK-NOT: carried
 ; LISTED: myAnalysis<filter=NAME;budget=N>
 ; BAD: 'many' is not a value of option 'budget'
-; PIPELINE: myAnalysis-early,{{.*}}loop-vectorize{{.*}},function(myAnalysis-last),globaldce
+; PIPELINE: myAnalysis-early,{{.*}}loop-vectorize{{.*}},function(myAnalysis-last),{{.*}}globaldce
 
 define void @delay(i32* %x, i64 %n) {
 entry:

@@ -1,0 +1,67 @@
+//! The patched opt, clang and lld that `scripts/toolchain` makes. `scripts/test` runs this for the
+//! majors that it has built them for.
+
+use anyhow::Result;
+use myanalysis_tests::nests::compare::Verdict;
+use myanalysis_tests::nests::forms::Printer;
+use myanalysis_tests::nests::{Plan, check};
+use myanalysis_tests::programs::{self, Recipe};
+use myanalysis_tests::toolchain::Toolchain;
+
+/// What the series can change, of LLVM's own tests.
+const TREE_TESTS: &[&str] = &[
+    "Analysis/DependenceAnalysis",
+    "Analysis/DDG",
+    "Analysis/LoopCacheAnalysis",
+    "Transforms/LoopFusion",
+    "Transforms/LoopInterchange",
+    "Transforms/LoopUnrollAndJam",
+    "Transforms/MyAnalysis",
+    "Other/new-pm-*.ll",
+];
+
+#[test]
+fn the_tools_run_the_pass() -> Result<()> {
+    Toolchain::from_env()?.lit(&["tests/patched/tools"])
+}
+
+#[test]
+fn the_trees_own_tests_pass() -> Result<()> {
+    let llvm = Toolchain::from_env()?;
+    let folder = llvm.patched()?.bin.with_file_name("source/llvm/test");
+    let prefix = glob::Pattern::escape(&folder.to_string_lossy());
+    let mut suites = Vec::new();
+    for pattern in TREE_TESTS {
+        let found = glob::glob(&format!("{prefix}/{pattern}"))?.collect::<Result<Vec<_>, _>>()?;
+        assert!(!found.is_empty(), "the tree has no {pattern}");
+        for path in found {
+            suites.push(format!("tests/patched/tree/{}", path.strip_prefix(&folder)?.display()));
+        }
+    }
+    llvm.lit(&suites)
+}
+
+#[test]
+fn print_da_is_sound_and_exact() -> Result<()> {
+    let (families, forms) = (Vec::new(), Vec::new());
+    let plan = Plan { seed: 0, pairs: 8_000, families, forms, printer: Printer::Patched, keep: None };
+    let report = check(&Toolchain::from_env()?, &plan)?;
+    let unsound: String = report.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
+    assert!(unsound.is_empty(), "{unsound}");
+    assert!(report.total.percent_exact() >= 95.0, "{report}");
+    Ok(())
+}
+
+#[test]
+fn loop_passes_keep_every_result() -> Result<()> {
+    let llvm = Toolchain::from_env()?.patched()?;
+    let [plain, eager, fusion] = [Recipe::O3, Recipe::Eager, Recipe::Fusion]
+        .map(|recipe| programs::compare(&llvm, recipe, 0..300));
+    let (plain, eager, fusion) = (plain?, eager?, fusion?);
+    for outcome in [&plain, &eager, &fusion] {
+        assert!(outcome.wrong.is_empty(), "{outcome:?}; 'differential --print' shows a kernel");
+    }
+    // Passes that did nothing would keep every result too.
+    assert!(eager.interchanged >= 20 && eager.jammed >= 20 && fusion.fused >= 20);
+    Ok(())
+}
