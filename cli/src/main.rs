@@ -1,6 +1,9 @@
 //! The `myanalysis` command: arguments and printing.
 
+mod clang;
 mod patch;
+mod prefix;
+mod process;
 
 use std::process::ExitCode;
 

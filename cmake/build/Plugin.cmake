@@ -30,3 +30,9 @@ target_compile_options(myanalysis-plugin PRIVATE -O2 -Wall -fno-rtti -fno-except
 
 install(TARGETS myanalysis-plugin DESTINATION lib)
 install(DIRECTORY "${MYANALYSIS_BRIDGE}/include/" DESTINATION include)
+
+# The tools look for a plugin by major, so that one prefix can hold several.
+string(REGEX MATCH "^[0-9]+" major "${llvm_version}")
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/by-major")
+file(CREATE_LINK ../../myAnalysis.so "${CMAKE_CURRENT_BINARY_DIR}/by-major/myAnalysis.so" SYMBOLIC)
+install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/by-major/" DESTINATION lib/myAnalysis/${major})

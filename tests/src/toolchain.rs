@@ -63,7 +63,8 @@ impl Toolchain {
     pub fn lit(&self, suites: &[impl AsRef<Path>]) -> Result<()> {
         // Debian has moved it between majors.
         let places = ["lit", "../build/utils/lit/lit.py"].map(|place| self.bin.join(place));
-        let lit = places.iter().find(|place| place.exists()).context("install llvm-N-tools for lit")?;
+        let lit =
+            places.iter().find(|place| place.exists()).context("install llvm-N-tools for lit")?;
         let output = Command::new("python3")
             .arg(lit)
             .args(["--verbose", "--succinct", &format!("-Dmajor={}", self.major)])
@@ -71,7 +72,8 @@ impl Toolchain {
             .arg(format!("-Droot={}", root().display()))
             .args(suites.iter().map(|suite| root().join(suite)))
             .output()?;
-        let [out, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+        let [out, errors] =
+            [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
         ensure!(output.status.success(), "{out}{errors}");
         Ok(())
     }

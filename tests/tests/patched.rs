@@ -44,9 +44,11 @@ fn the_trees_own_tests_pass() -> Result<()> {
 #[test]
 fn print_da_is_sound_and_exact() -> Result<()> {
     let (families, forms) = (Vec::new(), Vec::new());
-    let plan = Plan { seed: 0, pairs: 8_000, families, forms, printer: Printer::Patched, keep: None };
+    let plan =
+        Plan { seed: 0, pairs: 8_000, families, forms, printer: Printer::Patched, keep: None };
     let report = check(&Toolchain::from_env()?, &plan)?;
-    let unsound: String = report.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
+    let unsound: String =
+        report.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
     assert!(unsound.is_empty(), "{unsound}");
     assert!(report.total.percent_exact() >= 95.0, "{report}");
     Ok(())

@@ -6,11 +6,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use llvm_patches::{Kit, Outcome, OwnCommits, Refusal, Report, Resume, RunOptions, Tree};
 use serde::Serialize;
 use serde_json::json;
+
+use crate::prefix::Prefix;
 
 // Clap exits with 2 for wrong arguments.
 const CONFLICT: u8 = 1;
@@ -107,7 +109,10 @@ pub fn run(command: &Command) -> ExitCode {
 
 fn execute(command: &Command, common: &Common) -> Result<u8> {
     let tree = Tree::open(&common.llvm, common.no_git)?;
-    let kit = Kit::new(common.kit.clone().map_or_else(installed_kit, Ok)?, common.series.clone());
+    let kit = Kit::new(
+        common.kit.clone().map_or_else(|| Prefix::own().map(|own| own.kit()), Ok)?,
+        common.series.clone(),
+    );
     let options =
         |change: &Change, dry_run| RunOptions { dry_run, keep_history: change.keep_history };
     let report: Report = match command {
@@ -138,12 +143,6 @@ fn execute(command: &Command, common: &Common) -> Result<u8> {
     };
     common.show(&report, print::report)?;
     Ok(if report.outcome == Outcome::Stopped { CONFLICT } else { 0 })
-}
-
-fn installed_kit() -> Result<PathBuf> {
-    let program = std::env::current_exe()?.canonicalize()?;
-    let prefix = program.ancestors().nth(2).context("cannot find the kit; name it with --kit")?;
-    Ok(prefix.join("share/myAnalysis/llvm-patches"))
 }
 
 impl Common {

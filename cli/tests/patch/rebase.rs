@@ -124,3 +124,22 @@ fn slips_while_resolving_lose_nothing() {
     tree.run(&["rebase", "--continue"]);
     assert_eq!(tree.state(), "up_to_date");
 }
+
+#[test]
+fn edits_that_claim_the_same_lines_are_one_conflict() {
+    let fixture = Fixture::new();
+    fixture.upstream.git(&["checkout", "-qb", "two-edits"]);
+    fixture.upstream.replace(LINKER, "step4", "first");
+    fixture.upstream.replace(LINKER, "step6", "second");
+    fixture.upstream.commit("Change two steps");
+    let series = fixture.folder("series").join("");
+    fixture.upstream.git(&["format-patch", "--full-index", "main", "-o", &series]);
+    fixture.upstream.git(&["checkout", "-q", "main"]);
+    let tree = fixture.stranger("stranger", |tree| {
+        tree.replace(LINKER, "  step4();\n  step5();\n  step6();\n", "  rewritten();\n");
+    });
+    tree.exits(1, &["rebase", "--series", &series]);
+    let markers = "  step3();\n<<<<<<< HEAD\n  rewritten();\n=======\n  \
+                   first();\n  step5();\n  second();\n>>>>>>> myAnalysis\n  step7();\n";
+    assert!(tree.read(LINKER).contains(markers), "{}", tree.read(LINKER));
+}

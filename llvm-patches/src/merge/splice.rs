@@ -92,6 +92,7 @@ fn find_replacements(hunks: &[Hunk], lines: &[&[u8]]) -> Vec<Replacement> {
         let reversed = hunk.reversed(hunk.start);
         let [search, search_result] =
             [hunk, &reversed].map(|hunk| Search::new(&file, hunk, expected_start));
+        let mut places: Vec<(Region, bool)> = Vec::new();
         for (index, edit) in hunk.edits.iter().enumerate() {
             let site = search.site_of(edit);
             let is_made = search_result.has_firm_site(&reversed.edits[index]);
@@ -111,17 +112,40 @@ fn find_replacements(hunks: &[Hunk], lines: &[&[u8]]) -> Vec<Replacement> {
                     search.likeliest_region(edit, first..end)
                 }
             };
-            let above = &hunk.old_lines[region.in_hunk.start..edit.removed.start];
-            let below = &hunk.old_lines[edit.removed.end..region.in_hunk.end];
-            replacements.push(Replacement {
-                range: region.in_file,
-                new: [above, &edit.added, below].concat().concat(),
-                old: hunk.old_lines[region.in_hunk].concat(),
+            match places.last_mut() {
+                // Edits that claim the same lines are one conflict, with what lies between them.
+                Some((last, is_certain)) if region.in_file.start < last.in_file.end => {
+                    last.in_file = last.in_file.start.min(region.in_file.start)
+                        ..last.in_file.end.max(region.in_file.end);
+                    last.in_hunk.end = region.in_hunk.end;
+                    *is_certain = false;
+                }
                 // With both the old and the new form in the file, either could be the one meant.
-                is_certain: site.is_some() && !is_made,
-            });
+                _ => places.push((region, site.is_some() && !is_made)),
+            }
         }
+        replacements.extend(places.into_iter().map(|(region, is_certain)| Replacement {
+            new: edited(hunk, region.in_hunk.clone()),
+            old: hunk.old_lines[region.in_hunk].concat(),
+            range: region.in_file,
+            is_certain,
+        }));
     }
     replacements.sort_by_key(|replacement| replacement.range.start);
     replacements
+}
+
+/// What the hunk makes of some of its old lines.
+fn edited(hunk: &Hunk, old: Range<usize>) -> Vec<u8> {
+    let (mut text, mut copied) = (Vec::new(), old.start);
+    for edit in &hunk.edits {
+        if old.start <= edit.removed.start && edit.removed.end <= old.end {
+            text.extend(
+                [&hunk.old_lines[copied..edit.removed.start], &edit.added].concat().concat(),
+            );
+            copied = edit.removed.end;
+        }
+    }
+    text.extend(hunk.old_lines[copied..old.end].concat());
+    text
 }

@@ -54,7 +54,12 @@ pub fn compare(llvm: &Toolchain, recipe: Recipe, seeds: Range<u64>) -> Result<Ou
     Ok(outcome)
 }
 
-fn compare_batch(llvm: &Toolchain, recipe: Recipe, seeds: Range<u64>, outcome: &mut Outcome) -> Result<()> {
+fn compare_batch(
+    llvm: &Toolchain,
+    recipe: Recipe,
+    seeds: Range<u64>,
+    outcome: &mut Outcome,
+) -> Result<()> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("kernels.c"), source(recipe, seeds.clone()))?;
     run(llvm.tool("clang").current_dir(&folder).args(["-w", "-O0", "-c", "kernels.c"]))?;
@@ -103,7 +108,8 @@ fn optimise(llvm: &Toolchain, recipe: Recipe, folder: &Path, outcome: &mut Outco
     let mut clang = tool("clang");
     clang.args(["-w", "-O3", "-c", "kernels.c", "-Rpass=loop-interchange|loop-unroll-and-jam"]);
     clang.args(["-fno-caret-diagnostics", "-fno-crash-diagnostics"]);
-    let mut flags = vec!["-enable-loopinterchange", "-enable-unroll-and-jam", "-allow-unroll-and-jam"];
+    let mut flags =
+        vec!["-enable-loopinterchange", "-enable-unroll-and-jam", "-allow-unroll-and-jam"];
     flags.push("-unroll-and-jam-count=4");
     if recipe == Recipe::Eager {
         clang.args(["-fno-vectorize", "-fno-slp-vectorize"]);
