@@ -76,6 +76,25 @@ Place placeOf(const DILocation *At) {
           reinterpret_cast<size_t>(At->getInlinedAt())};
 }
 
+/// The line that declares an argument, if it is a whole parameter of the
+/// source.
+Place declarationOf(const llvm::Argument &Given) {
+  Place Found{};
+  auto &F = const_cast<Function &>(*Given.getParent());
+  compat::forEachDebugVariable(
+      F, [&](const Instruction &, auto &Record, const Value *Slot) {
+        const DILocalVariable *Own = Record.getVariable();
+        if (!Slot && Own->isParameter() && !Own->isArtificial() &&
+            !Record.getDebugLoc().getInlinedAt() && !Found.line &&
+            !Record.isAddressOfVariable() &&
+            Record.getNumVariableLocationOps() == 1 &&
+            Record.getExpression()->getNumElements() == 0 &&
+            Record.getVariableLocationOp(0) == &Given)
+          Found = {toRust(Own->getFilename()), Own->getLine(), 0, 0};
+      });
+  return Found;
+}
+
 size_t address(const DIType *Node) { return reinterpret_cast<size_t>(Node); }
 
 } // namespace
@@ -139,14 +158,22 @@ rust::String Reporter::operandText(const Value &V) const {
 
 void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
-  OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name),
-                                    Self->startOf(Header, /*MayGuess=*/true),
-                                    &Header);
+  DebugLoc Start = Self->startOf(Header, /*MayGuess=*/true);
+  OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name), Start, &Header);
   bool InExtras = false;
   for (const Argument &Piece : Arguments) {
     if (Piece.is_extra && !std::exchange(InExtras, true))
       Remark << ore::setExtraArgs();
     Remark << ore::NV(toLLVM(Piece.key), toLLVM(Piece.text));
+  }
+  if (const DISubprogram *Home =
+          Start ? Start->getScope()->getSubprogram() : nullptr) {
+    if (!InExtras)
+      Remark << ore::setExtraArgs();
+    StringRef Symbol = Home->getLinkageName();
+    Remark << ore::NV("WrittenIn", Symbol.empty() ? Home->getName() : Symbol);
+    if (const DICompileUnit *Unit = Home->getUnit())
+      Remark << ore::NV("Directory", Unit->getDirectory());
   }
   Self->Remarks.emit(Remark);
 }
@@ -157,6 +184,8 @@ void Reporter::print(rust::Str Line) const {
 }
 
 Place place(const Value &V) {
+  if (const auto *Given = dyn_cast<llvm::Argument>(&V))
+    return declarationOf(*Given);
   const auto *I = dyn_cast<Instruction>(&V);
   return placeOf(I ? I->getDebugLoc().get() : nullptr);
 }

@@ -1,6 +1,7 @@
 //! One remark for each loop of the source, however many copies the optimiser made of it.
 
 mod expressions;
+mod facts;
 mod message;
 mod places;
 mod wording;
@@ -109,7 +110,7 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
     }
     let remarks = groups.into_iter().map(|(place, copies)| {
         let (location, nesting) = place.unzip();
-        let mut remark = writer.remark(location, &copies);
+        let mut remark = writer.remark(location, nesting, &copies);
         remark.places =
             copies.iter().filter_map(|&id| source.nearby_location(id).zip(nesting)).collect();
         remark.correct(earlier);
@@ -141,7 +142,12 @@ impl Writer<'_, '_> {
     }
 
     /// What holds of a source loop is the worst that holds of any copy.
-    fn remark(&mut self, location: Option<Location>, copies: &[LoopId]) -> Remark {
+    fn remark(
+        &mut self,
+        location: Option<Location>,
+        nesting: Option<usize>,
+        copies: &[LoopId],
+    ) -> Remark {
         let function = self.judge.analysis.function;
         self.file = location.as_ref().map(|location| location.file.clone());
         let judged =
@@ -155,14 +161,16 @@ impl Writer<'_, '_> {
             // Some copies have lost the source's names.
             let unnamed =
                 ["...", "a scalar", "iter"].map(|word| message.to_string().matches(word).count());
-            Some(((rank, unnamed), message))
+            Some(((rank, unnamed), (message, carry, *id)))
         });
         let carried = carries.min_by(|a, b| a.0.cmp(&b.0)).map(|carry| carry.1);
         let reason = verdicts.iter().find_map(|(id, verdict)| {
             if let Verdict::Unknown(reason) = verdict { Some((*id, *reason)) } else { None }
         });
         let (name, message) = match (carried, reason) {
-            (Some(carried), _) => ("Carried", Message::of("carried: ").then(carried)),
+            (Some((carried, carry, id)), _) => {
+                ("Carried", Message::of("carried: ").then(carried).then(self.pattern(carry, id)))
+            }
             (None, Some((id, reason))) => {
                 ("Unknown", Message::of("unknown: ").then(self.reason(reason, id)))
             }
@@ -182,6 +190,11 @@ impl Writer<'_, '_> {
         } else {
             String::new()
         };
+        let message = message
+            .then(self.fixes(&verdicts))
+            .then(self.shape(id))
+            .extra("Nesting", nesting.filter(|&around| around > 0))
+            .extra("Header", location.is_none().then_some(&label));
         Remark {
             id,
             location,

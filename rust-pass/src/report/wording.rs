@@ -17,6 +17,10 @@ const SET_ERRNO: &[&str] = &[
     "atan2", "sinh", "cosh", "hypot", "fmod",
 ];
 
+pub(super) fn sets_errno(callee: &str) -> bool {
+    SET_ERRNO.iter().any(|known| matches!(callee.strip_prefix(known), Some("" | "f" | "l")))
+}
+
 impl Writer<'_, '_> {
     pub(super) fn reduction(&mut self, reduction: &Reduction) -> Message {
         let fold = match reduction.fold {
@@ -144,10 +148,8 @@ impl Writer<'_, '_> {
                     .text(" has the value computed at ")
                     .value("SourceIteration", earlier);
                 let next = self.judge.analysis.function.incoming(phi).find_map(|edge| {
-                    self.judge
-                        .source
-                        .value_location(edge.1)
-                        .filter(|_| self.judge.analysis.function.is_defined_in(edge.1, id))
+                    let is_inside = self.judge.analysis.function.is_defined_in(edge.1, id);
+                    is_inside.then(|| self.judge.source.value_location(edge.1))?
                 });
                 message
                     .then(self.at("SourceLocation", next))
@@ -339,10 +341,7 @@ impl Writer<'_, '_> {
             _ => " may not return",
         };
         let callee = self.judge.source.callee(id);
-        let is_maths = |name: &str| {
-            SET_ERRNO.iter().any(|known| matches!(name.strip_prefix(known), Some("" | "f" | "l")))
-        };
-        let does = if callee.as_deref().is_some_and(is_maths) {
+        let does = if callee.as_deref().is_some_and(sets_errno) {
             " may set errno; -fno-math-errno prevents that"
         } else {
             does

@@ -16,7 +16,7 @@ use crate::symbolic::atoms::{Atoms, Kind, Traits};
 /// A shorter constant stride is more likely a step than a row.
 const SHORTEST_ROW: i128 = 3;
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Assumptions {
     pub without_wraps: bool,
     pub ordinary_inputs: bool,
@@ -25,7 +25,7 @@ pub(super) struct Assumptions {
 }
 
 /// The parts of two addresses that lie below a stride. They are assumed to differ by at most `room`.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Row {
     columns: [Linear; 2],
     room: Linear,
@@ -43,6 +43,10 @@ impl Row {
 }
 
 impl Assumptions {
+    pub fn view(&self) -> View {
+        if self.without_wraps { View::WithoutWraps } else { View::Exact }
+    }
+
     pub fn impose(&self, lowering: &mut Lowering) -> Option<()> {
         self.facts.iter().try_for_each(|fact| lowering.require(Side::Src, fact))?;
         self.rows.iter().try_for_each(|row| row.impose(lowering))

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::conditions::Assumptions;
+use super::pattern::Question;
 use super::{Condition, Judge};
 use crate::budget::{Budget, GaveUp};
 use crate::domain::Fact;
@@ -11,7 +12,7 @@ use crate::lowering::Side;
 use crate::math::{Formula, Interval, Linear, Var};
 use crate::model::{AccessId, Location, LoopId};
 use crate::pair::answer::Doubt;
-use crate::pair::meeting::{Meeting, Pair, View};
+use crate::pair::meeting::{Meeting, Pair};
 use crate::solver::{Point, Problem};
 use crate::symbolic::atoms::{Kind, Traits};
 use crate::symbolic::exits::Precision;
@@ -39,6 +40,8 @@ pub struct Conflict {
     pub rerolled_by: i128,
     /// The iterations are the loop's own, each this many of the source's, if we know.
     pub widened_by: Option<i128>,
+    /// Absent if the solver did not find it.
+    pub(super) question: Option<Question>,
 }
 
 #[derive(Debug)]
@@ -163,12 +166,7 @@ impl<'s> Search<'s, '_, '_> {
     ) -> Result<Option<Box<Conflict>>, Doubt> {
         let (pair, shared) = (self.pair(), self.shared());
         let domains = &*self.judge.analysis.domains();
-        let Some(mut meeting) = pair.meeting(
-            domains,
-            shared,
-            if assumptions.without_wraps { View::WithoutWraps } else { View::Exact },
-        )?
-        else {
+        let Some(mut meeting) = pair.meeting(domains, shared, assumptions.view())? else {
             return Ok(None);
         };
         let atoms = &domains.symbols.atoms;
@@ -274,6 +272,11 @@ impl<'s> Search<'s, '_, '_> {
             in_vector_code,
             rerolled_by: 1,
             widened_by: Some(1),
+            question: Some(Question {
+                footprints: self.footprints.clone(),
+                assumptions: assumptions.clone(),
+                earlier: first,
+            }),
         })))
     }
 }

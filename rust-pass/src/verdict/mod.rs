@@ -5,9 +5,11 @@ mod conflict;
 pub mod copies;
 mod memory;
 mod origins;
+mod pattern;
 mod reductions;
 mod registers;
 mod remainders;
+mod restrict;
 mod splits;
 
 use std::collections::HashMap;
@@ -18,6 +20,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub use self::conflict::{Conflict, Instance};
+pub use self::pattern::{PLACES, Pattern};
 pub use self::reductions::{Fold, Holder, Reduction};
 use crate::budget::Budget;
 use crate::math::Linear;

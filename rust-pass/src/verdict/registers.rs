@@ -243,6 +243,7 @@ impl Judge<'_, '_> {
             in_vector_code: copies.is_vector,
             rerolled_by: width,
             widened_by: copies.widening().map(|widening| widening / width),
+            question: None,
         })
     }
 
