@@ -9,6 +9,22 @@ use anyhow::{Context, Result, bail};
 use crate::prefix::Prefix;
 use crate::process::capture;
 
+#[derive(clap::Args, Clone)]
+pub struct ClangChoice {
+    /// The compiler. The default is the newest clang on the PATH that has a plugin
+    #[arg(long, value_name = "PROGRAM")]
+    clang: Option<PathBuf>,
+}
+
+impl ClangChoice {
+    pub fn resolve(&self) -> Result<Clang> {
+        let prefix = Prefix::own()?;
+        self.clang
+            .as_ref()
+            .map_or_else(|| Clang::find(None, &prefix), |name| Clang::inspect(name, &prefix))
+    }
+}
+
 pub struct Clang {
     pub path: PathBuf,
     pub major: u32,
@@ -85,14 +101,16 @@ impl Clang {
 
     /// The compiler flags that run the pass at every level, with `KEY=VALUE` options.
     pub fn flags(&self, options: &[String]) -> Vec<String> {
-        // Only -fplugin makes the options known in time, and only that makes ccache hash the file.
-        let loads = self.plugin.iter().flat_map(|plugin| {
-            ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", plugin.display()))
-        });
+        let loads = self.plugin.iter().flat_map(|plugin| Self::loading(plugin.display()));
         loads.chain(self.settings(options).flat_map(|flag| ["-mllvm".into(), flag])).collect()
     }
 
-    /// The same for `opt`.
+    /// Only -fplugin makes a plugin's options known in time, and only that makes ccache hash it.
+    pub fn loading(plugin: impl std::fmt::Display) -> [String; 2] {
+        ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={plugin}"))
+    }
+
+    /// As `flags`, for `opt`.
     pub fn opt_flags(&self, options: &[String]) -> Vec<String> {
         let loads = self.plugin.iter().flat_map(|plugin| {
             ["-load", "-load-pass-plugin"].map(|flag| format!("{flag}={}", plugin.display()))

@@ -12,9 +12,14 @@ pub fn capture(command: &mut Command) -> Result<Output> {
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
-        "'{program}' failed ({}):\n{}",
+        "'{program}' failed ({})\n{}",
         output.status,
         messages.trim_end()
     );
     Ok(output)
+}
+
+/// Runs a command whose messages are for the user.
+pub fn run_aloud(command: &mut Command) -> Result<()> {
+    capture(command.stdout(Stdio::inherit()).stderr(Stdio::inherit())).map(drop)
 }

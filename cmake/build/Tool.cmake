@@ -1,8 +1,17 @@
-# bin/myanalysis, and the kit from which its 'patch' command works.
+# bin/myanalysis, the CMake package, and the kit from which its 'patch' command works.
 
 add_custom_target(myanalysis-cli ALL COMMAND ${MYANALYSIS_CARGO_BUILD} --quiet --package myanalysis VERBATIM)
 add_dependencies(myanalysis-cli myanalysis-rust)
 install(PROGRAMS "${MYANALYSIS_CARGO_OUTPUT}/myanalysis" DESTINATION bin)
+
+include(CMakePackageConfigHelpers)
+file(STRINGS Cargo.toml version REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+write_basic_package_version_file("${CMAKE_CURRENT_BINARY_DIR}/myAnalysisConfigVersion.cmake"
+  VERSION ${version} COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(DIRECTORY cmake/package/ DESTINATION lib/cmake/myAnalysis)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/myAnalysisConfigVersion.cmake" DESTINATION lib/cmake/myAnalysis)
+install(FILES LICENSE DESTINATION share/doc/myanalysis)
 
 set(kit share/myAnalysis/llvm-patches)
 set(component ${kit}/tree/llvm/lib/Transforms/MyAnalysis)

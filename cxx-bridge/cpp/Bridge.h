@@ -15,6 +15,7 @@ class BasicBlock;
 class DominatorTree;
 class Function;
 class LoopInfo;
+class Module;
 class ScalarEvolution;
 class Value;
 } // namespace llvm

@@ -3,9 +3,11 @@
 #include "Registration.h"
 
 #include "Compat.h"
+#include "Extras.h"
 #include "myAnalysis/Analysis.h"
 
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <optional>
 
@@ -54,7 +56,8 @@ bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
   return true;
 }
 
-void registerNames(PassBuilder &PB, const SharedNotes &Notes) {
+void registerNames(PassBuilder &PB, PipelineParser Parse,
+                   const SharedNotes &Notes) {
   using Inner = ArrayRef<PassBuilder::PipelineElement>;
   PB.registerPipelineParsingCallback(
       [Notes](StringRef Name, FunctionPassManager &FPM, Inner) {
@@ -63,7 +66,11 @@ void registerNames(PassBuilder &PB, const SharedNotes &Notes) {
   // Lets a module pipeline, such as "default<O3>,myAnalysis", name our passes.
   // One that starts with them is left to be read as a function pipeline.
   PB.registerPipelineParsingCallback(
-      [Notes](StringRef Name, ModulePassManager &MPM, Inner) {
+      [&PB, Parse, Notes](StringRef Name, ModulePassManager &MPM, Inner) {
+        if (Name == "myAnalysis-end") {
+          addLastPasses(PB, Parse, MPM, /*Level=*/3, Notes);
+          return true;
+        }
         FunctionPassManager FPM;
         if (MPM.isEmpty() || !addNamedPass(Name, FPM, Notes))
           return false;
@@ -72,10 +79,21 @@ void registerNames(PassBuilder &PB, const SharedNotes &Notes) {
       });
 }
 
-void registerPlaces(PassBuilder &PB, const SharedNotes &Notes) {
-  auto AddLast = [Notes](ModulePassManager &MPM, OptimizationLevel Level,
-                         auto...) {
-    addLastPass(MPM, Level.getSpeedupLevel(), Notes);
+/// clang registers its sanitizers after us, and the bitcode must have their
+/// work. So this pass asks for its place only once the pipeline has begun.
+void registerEmbedding(PassBuilder &PB) {
+  PB.registerPipelineStartEPCallback([&PB, Done = false](auto &&...) mutable {
+    if (bridge::flag_options()->embeds_bitcode() && !std::exchange(Done, true))
+      PB.registerOptimizerLastEPCallback(
+          [](ModulePassManager &MPM, auto...) { MPM.addPass(EmbedPass()); });
+  });
+}
+
+void registerPlaces(PassBuilder &PB, PipelineParser Parse,
+                    const SharedNotes &Notes) {
+  auto AddLast = [&PB, Parse, Notes](ModulePassManager &MPM,
+                                     OptimizationLevel Level, auto...) {
+    addLastPasses(PB, Parse, MPM, Level.getSpeedupLevel(), Notes);
   };
   PB.registerOptimizerLastEPCallback(AddLast);
 #if MYANALYSIS_HAS_FULL_LTO_HOOK
@@ -91,13 +109,23 @@ void registerPlaces(PassBuilder &PB, const SharedNotes &Notes) {
 
 } // namespace
 
-void addLastPass(ModulePassManager &MPM, unsigned Level, SharedNotes Notes) {
-  if (bridge::flag_options()->runs_at(Level))
+void addLastPasses(PassBuilder &PB, PipelineParser Parse,
+                   ModulePassManager &MPM, unsigned Level, SharedNotes Notes) {
+  rust::Box<bridge::Options> Options = bridge::flag_options();
+  if (Options->runs_at(Level))
     MPM.addPass(createModuleToFunctionPassAdaptor(
         VerdictPass::endOfPipeline(Level > 0, std::move(Notes))));
+  // A pipeline such as default<O2> would bring us back here without end.
+  static thread_local bool IsParsing = false;
+  if (IsParsing)
+    return;
+  SaveAndRestore<bool> Parsing(IsParsing, true);
+  for (const rust::String &Pass : Options->then())
+    if (Error Fault = Parse(PB, MPM, toLLVM(Pass)))
+      MPM.addPass(ErrorPass("-myanalysis-then: " + toString(std::move(Fault))));
 }
 
-void registerPasses(PassBuilder &PB) {
+void registerPasses(PassBuilder &PB, PipelineParser Parse) {
   // The mark dies with its builder, whose address another may then take.
   static thread_local std::weak_ptr<const PassBuilder *> Latest;
   if (auto Served = Latest.lock(); Served && *Served == &PB)
@@ -108,8 +136,9 @@ void registerPasses(PassBuilder &PB) {
     AM.registerPass([] { return Analysis(); });
   });
   SharedNotes Notes = VerdictPass::newNotes();
-  registerNames(PB, Notes);
-  registerPlaces(PB, Notes);
+  registerNames(PB, Parse, Notes);
+  registerPlaces(PB, Parse, Notes);
+  registerEmbedding(PB);
 }
 
 } // namespace myanalysis

@@ -5,6 +5,7 @@
 
 #include "Passes.h"
 #include "Text.h"
+#include "myAnalysis/PipelineParser.h"
 
 #include "llvm/PassRegistry.h"
 
@@ -14,7 +15,6 @@ extern "C" const char *LLVMGetMyAnalysisVersion();
 
 namespace llvm {
 class FunctionPass;
-class PassBuilder;
 /// Makes -myAnalysis known to the legacy pass manager.
 void initializeMyAnalysisLegacyPassPass(PassRegistry &);
 } // namespace llvm
@@ -34,10 +34,12 @@ void enableAtEveryLevel();
 
 /// Teaches a pass builder our names, and places the pass in its pipelines.
 /// A second call for the same builder does nothing.
-void registerPasses(llvm::PassBuilder &PB);
-/// Ends a pipeline with the pass, if it runs at that -O level.
-void addLastPass(llvm::ModulePassManager &MPM, unsigned Level,
-                 VerdictPass::SharedNotes Notes);
+void registerPasses(llvm::PassBuilder &PB, PipelineParser Parse);
+/// Ends a pipeline with the pass, if it runs at that -O level, and then with
+/// the user's own passes.
+void addLastPasses(llvm::PassBuilder &PB, PipelineParser Parse,
+                   llvm::ModulePassManager &MPM, unsigned Level,
+                   VerdictPass::SharedNotes Notes);
 
 } // namespace myanalysis
 

@@ -1,5 +1,6 @@
 //! All that crosses between Rust and C++. `cpp/Bridge.h` documents the C++ side.
 
+use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
@@ -149,6 +150,7 @@ mod bridge {
     unsafe extern "C++" {
         type Value;
         type BasicBlock;
+        type Module;
     }
 
     unsafe extern "C++" {
@@ -203,6 +205,8 @@ mod bridge {
         fn runs_before_vectorizer(self: &Options) -> bool;
         fn runs_at(self: &Options, level: u32) -> bool;
         fn answers_for_llvm(self: &Options) -> bool;
+        fn then(self: &Options) -> &[String];
+        fn embeds_bitcode(self: &Options) -> bool;
         fn runs_on(self: &Options, function: &Value) -> bool;
 
         type Session;
@@ -224,6 +228,7 @@ mod bridge {
         );
         fn report(self: &mut Notes, host: &Host, reporter: &Reporter, options: &Options);
 
+        unsafe fn embed_bitcode(module: *mut Module);
         fn require_host_major(built_for: &str);
     }
 }

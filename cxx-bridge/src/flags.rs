@@ -53,6 +53,14 @@ impl Options {
         self.0.answers_for_llvm
     }
 
+    pub fn then(&self) -> &[String] {
+        &self.0.then
+    }
+
+    pub fn embeds_bitcode(&self) -> bool {
+        self.0.embeds_bitcode
+    }
+
     pub fn runs_on(&self, function: &ffi::Value) -> bool {
         let function = Value::from(function);
         self.0.enabled != Some(false)

@@ -3,6 +3,10 @@
 use itertools::Itertools;
 use wildmatch::WildMatch;
 
+/// Where `embed=on` puts a module's bitcode, and eight bytes that stand for it.
+pub const BITCODE_SECTION: &str = ".myanalysis.bitcode";
+pub const STAMP_SECTION: &str = ".myanalysis.stamp";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     Last,
@@ -16,6 +20,9 @@ pub struct Options {
     pub position: Position,
     pub enabled: Option<bool>,
     pub answers_for_llvm: bool,
+    /// Pipelines to run last, one after the other.
+    pub then: Vec<String>,
+    pub embeds_bitcode: bool,
 }
 
 pub struct Definition {
@@ -69,7 +76,29 @@ pub const DEFINITIONS: &[Definition] = &[
         help: "Whether a patched LLVM's DependenceInfo gives our answers or its own (default on)",
         set: |options, value| switch(value).map(|on| options.answers_for_llvm = on),
     },
+    Definition {
+        key: "then",
+        values: "PIPELINE",
+        help: "Passes to run at the end of the -O pipeline, written as for opt's -passes",
+        set: |options, value| (!value.is_empty()).then(|| options.then = outermost_passes(value)),
+    },
+    Definition {
+        key: "embed",
+        values: "on|off",
+        help: "Whether an object file also holds its bitcode, for 'myanalysis link' (default off)",
+        set: |options, value| switch(value).map(|on| options.embeds_bitcode = on),
+    },
 ];
+
+/// LLVM takes a list to be of its first pass's kind. One at a time, passes of any kinds can mix.
+fn outermost_passes(pipeline: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_outer_comma = |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    };
+    pipeline.split(is_outer_comma).map(|pass| pass.trim().into()).collect()
+}
 
 fn switch(value: &str) -> Option<bool> {
     match value {
@@ -87,6 +116,8 @@ impl Default for Options {
             position: Position::Last,
             enabled: None,
             answers_for_llvm: true,
+            then: Vec::new(),
+            embeds_bitcode: false,
         }
     }
 }

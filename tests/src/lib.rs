@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod cache;
+pub mod cmake;
 pub mod da_text;
 pub mod huge_nests;
 pub mod nests;

@@ -40,9 +40,14 @@ pub fn sqlite() -> Result<Unit> {
     Ok(Unit::new(path, &[]))
 }
 
+/// The folder of zstd's library.
+pub fn zstd_library() -> Result<PathBuf> {
+    Ok(from_cargo("zstd-sys", "2.2.1")?.join("zstd/lib"))
+}
+
 /// The zstd library, without the decoders of its legacy formats.
 pub fn zstd() -> Result<Vec<Unit>> {
-    let lib = from_cargo("zstd-sys", "2.2.1")?.join("zstd/lib");
+    let lib = zstd_library()?;
     let mut units = Vec::new();
     for part in ["common", "compress", "decompress", "dictBuilder"] {
         let paths = files(&lib.join(part), "*.c")?.into_iter();

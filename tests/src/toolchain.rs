@@ -15,9 +15,12 @@ pub fn run(command: &mut Command) -> Result<Output> {
     let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
     ensure!(
         output.status.success(),
-        "{command:?} ended with {}:\n{}",
+        "{command:?} ended with {}:\n{}{}",
         output.status,
-        String::from_utf8_lossy(&output.stderr)
+        String::from_utf8_lossy(&output.stderr),
+        String::from_utf8_lossy(
+            output.stdout.last_chunk::<4000>().map_or(&output.stdout, |end| end)
+        )
     );
     Ok(output)
 }

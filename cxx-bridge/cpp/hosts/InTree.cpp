@@ -24,10 +24,9 @@ namespace {
 class Oracle final : public DependenceOracle {
 public:
   explicit Oracle(const Context &Client)
-      : DT(Client.F), LI(DT),
-        Answers({Client.F, DT, LI, Client.SE, Client.AA, /*Optimised=*/true,
-                 &Client.LI},
-                bridge::flag_options()->budget()) {}
+      : DT(Client.F), LI(DT), Answers({Client.F, DT, LI, Client.SE, Client.AA,
+                                       /*Optimised=*/true, &Client.LI},
+                                      bridge::flag_options()->budget()) {}
 
   std::unique_ptr<Dependence> depends(Instruction *Src,
                                       Instruction *Dst) override {
@@ -82,16 +81,23 @@ Expected<FunctionPassManager> llvm::parseMyAnalysisPass(StringRef Parameters) {
   return FPM;
 }
 
-void llvm::registerMyAnalysisCallbacks(PassBuilder &PB) { registerPasses(PB); }
+void llvm::registerMyAnalysisCallbacks(PassBuilder &PB, PipelineParser Parse) {
+  registerPasses(PB, Parse);
+}
 
 #if LLVM_VERSION_MAJOR < 15
-void llvm::addMyAnalysisAfterFullLTO(ModulePassManager &MPM, unsigned Level) {
-  addLastPass(MPM, Level, VerdictPass::newNotes());
+void llvm::addMyAnalysisAfterFullLTO(PassBuilder &PB, ModulePassManager &MPM,
+                                     unsigned Level, PipelineParser Parse) {
+  addLastPasses(PB, Parse, MPM, Level, VerdictPass::newNotes());
 }
 
 void llvm::addMyAnalysisExtensions(PassManagerBuilder &Builder) {
   unsigned Level = Builder.OptLevel;
-  if (!bridge::flag_options()->runs_at(Level))
+  rust::Box<bridge::Options> Options = bridge::flag_options();
+  if (!Options->then().empty() || Options->embeds_bitcode())
+    errs() << "myAnalysis: warning: 'then' and 'embed' need the new pass "
+              "manager\n";
+  if (!Options->runs_at(Level))
     return;
   VerdictPass::SharedNotes Notes = VerdictPass::newNotes();
   Builder.addExtension(PassManagerBuilder::EP_VectorizerStart,

@@ -4,6 +4,7 @@
 #include "Compat.h"
 #include "Registration.h"
 
+#include "llvm/Passes/PassBuilder.h"
 #include MYANALYSIS_PLUGIN_HEADER
 
 namespace {
@@ -19,12 +20,16 @@ const struct Started {
 } // namespace
 
 namespace llvm {
-void registerMyAnalysisCallbacks(PassBuilder &PB) {
-  myanalysis::registerPasses(PB);
+void registerMyAnalysisCallbacks(PassBuilder &PB,
+                                 myanalysis::PipelineParser Parse) {
+  myanalysis::registerPasses(PB, Parse);
 }
 } // namespace llvm
 
 llvm::PassPluginLibraryInfo getmyAnalysisPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, myanalysis::PassName,
-          LLVMGetMyAnalysisVersion(), llvm::registerMyAnalysisCallbacks};
+          LLVMGetMyAnalysisVersion(), [](llvm::PassBuilder &PB) {
+            myanalysis::registerPasses(PB,
+                                       myanalysis::parserOf<llvm::PassBuilder>);
+          }};
 }

@@ -3,11 +3,13 @@
 #include "Compat.h"
 #include "Registration.h"
 
+#include "llvm/Passes/PassBuilder.h"
 #include MYANALYSIS_PLUGIN_HEADER
 
 namespace llvm {
 /// Null unless the host has the pass built in.
-[[gnu::weak]] void registerMyAnalysisCallbacks(PassBuilder &PB);
+[[gnu::weak]] void
+registerMyAnalysisCallbacks(PassBuilder &PB, myanalysis::PipelineParser Parse);
 } // namespace llvm
 
 namespace {
@@ -30,10 +32,11 @@ const struct Loaded {
 } AtLoad;
 
 void registerWith(llvm::PassBuilder &PB) {
+  auto Parse = myanalysis::parserOf<llvm::PassBuilder>;
   if (!AtLoad.IsSecondCopy)
-    myanalysis::registerPasses(PB);
+    myanalysis::registerPasses(PB, Parse);
   else if (llvm::registerMyAnalysisCallbacks)
-    llvm::registerMyAnalysisCallbacks(PB);
+    llvm::registerMyAnalysisCallbacks(PB, Parse);
 }
 
 } // namespace

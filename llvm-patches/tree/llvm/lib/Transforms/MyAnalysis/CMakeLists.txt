@@ -20,6 +20,7 @@ add_llvm_component_library(LLVMMyAnalysis
 
   LINK_COMPONENTS
   Analysis
+  BitWriter
   Core
   Demangle
   Remarks

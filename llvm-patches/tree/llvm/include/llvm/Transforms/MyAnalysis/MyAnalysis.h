@@ -11,6 +11,7 @@
 #define LLVM_TRANSFORMS_MYANALYSIS_MYANALYSIS_H
 
 #include "myAnalysis/Analysis.h"
+#include "myAnalysis/PipelineParser.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/PassManager.h"
@@ -19,11 +20,14 @@
 namespace llvm {
 
 class FunctionPass;
-class PassBuilder;
 
 /// Places the pass in the -O pipelines that PB builds: at -O3, unless
 /// -myanalysis-enable says otherwise. A second call does nothing.
-void registerMyAnalysisCallbacks(PassBuilder &PB);
+void registerMyAnalysisCallbacks(PassBuilder &PB,
+                                 myanalysis::PipelineParser Parse);
+template <typename Builder> void registerMyAnalysisCallbacks(Builder &PB) {
+  registerMyAnalysisCallbacks(PB, myanalysis::parserOf<Builder>);
+}
 
 /// The pass that prints a verdict on each loop, given "KEY=VALUE;KEY=VALUE".
 Expected<FunctionPassManager> parseMyAnalysisPass(StringRef Parameters);
@@ -39,7 +43,9 @@ class PassManagerBuilder;
 void addMyAnalysisExtensions(PassManagerBuilder &Builder);
 
 /// The full LTO pipeline has no extension point at its end.
-void addMyAnalysisAfterFullLTO(ModulePassManager &MPM, unsigned Level);
+void addMyAnalysisAfterFullLTO(PassBuilder &PB, ModulePassManager &MPM,
+                               unsigned Level,
+                               myanalysis::PipelineParser Parse);
 #endif
 
 } // namespace llvm
