@@ -6,7 +6,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use myanalysis_tests::nests::case::{Case, Class};
-use myanalysis_tests::nests::compare::Verdict;
 use myanalysis_tests::nests::execute::Input;
 use myanalysis_tests::nests::forms::{Form, Printer};
 use myanalysis_tests::nests::program::{Storage, TABLE};
@@ -15,9 +14,6 @@ use myanalysis_tests::nests::truth::{Meetings, Truth, writes};
 use myanalysis_tests::nests::write_ir::Dialect;
 use myanalysis_tests::nests::{Plan, check, write_c, write_ir};
 use myanalysis_tests::toolchain::{Toolchain, run};
-
-const TARGETS: [(Class, f64); 3] =
-    [(Class::Constant, 99.0), (Class::Symbolic, 90.0), (Class::Modular, 90.0)];
 
 fn report(printer: Printer, pairs: usize) -> Result<Report> {
     let plan =
@@ -29,19 +25,7 @@ fn report(printer: Printer, pairs: usize) -> Result<Report> {
 fn the_analysis_is_sound_and_exact() -> Result<()> {
     let report = report(Printer::Plugin, 14_000)?;
     println!("{report}");
-    let unsound: String =
-        report.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
-    assert!(unsound.is_empty(), "{unsound}");
-    for (class, target) in TARGETS {
-        let tally = report.classes[&class];
-        let misses = report.misses(Verdict::Inexact).filter(|miss| miss.class == class);
-        let misses: String = misses.take(10).map(ToString::to_string).collect();
-        assert!(tally.percent_exact() >= target, "{class} is below {target}% exact:\n{misses}");
-        assert!(
-            tally.dependent * 5 >= tally.pairs * 2,
-            "too few {class} pairs meet for the figure to count"
-        );
-    }
+    report.assert_sound_and_exact();
     Ok(())
 }
 

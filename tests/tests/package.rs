@@ -1,4 +1,4 @@
-//! The ways to install, and zstd in each mode. Too slow for CI: `scripts/check-package` runs this.
+//! The ways to install, zstd in each mode, and other hosts. Too slow for CI: `scripts/check-package` runs this.
 
 use std::fs;
 use std::path::Path;
@@ -75,5 +75,31 @@ fn zstd_round_trips_in_every_mode() -> Result<()> {
         results.iter().all(|sizes| *sizes == results[0] && sizes.lines().count() == 4),
         "{results:?}"
     );
+    Ok(())
+}
+
+#[test]
+fn flang_and_rustc_load_the_plugin() -> Result<()> {
+    let llvm = Toolchain::from_env()?;
+    let mut project = example()?;
+    project.environment.push(("RUSTC_BOOTSTRAP", "1".into()));
+    let fortran = "subroutine echo(n, x)\n  real :: x(n)\n  do i = 4, n\n    x(i) = x(i - 3) * 2\n  end do\nend\n";
+    let rust = "#[no_mangle] pub fn echo(x: &mut [f32; 999]) { for i in 3..999 { x[i] = x[i - 3] * 2.0 } }";
+    fs::write(project.path("echo.f90"), fortran)?;
+    fs::write(project.path("echo.rs"), rust)?;
+    let [for_flang, for_rustc] = ["-fpass-plugin", "-Zllvm-plugins"]
+        .map(|flag| format!("{flag}={}", llvm.plugin().display()));
+    for remarks in [
+        project.run(
+            llvm.bin.join("flang"),
+            &["-O3", &for_flang, "-Rpass-analysis=myAnalysis", "-c", "echo.f90"],
+        )?,
+        project.run(
+            "rustc",
+            &["-O", "-g", &for_rustc, "-Cremark=myAnalysis", "--crate-type=lib", "echo.rs"],
+        )?,
+    ] {
+        assert!(remarks.contains("flow dependence, distance 3"), "{remarks}");
+    }
     Ok(())
 }

@@ -2,7 +2,6 @@
 //! majors that it has built them for.
 
 use anyhow::Result;
-use myanalysis_tests::nests::compare::Verdict;
 use myanalysis_tests::nests::forms::Printer;
 use myanalysis_tests::nests::{Plan, check};
 use myanalysis_tests::programs::{self, Recipe};
@@ -46,11 +45,7 @@ fn print_da_is_sound_and_exact() -> Result<()> {
     let (families, forms) = (Vec::new(), Vec::new());
     let plan =
         Plan { seed: 0, pairs: 8_000, families, forms, printer: Printer::Patched, keep: None };
-    let report = check(&Toolchain::from_env()?, &plan)?;
-    let unsound: String =
-        report.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
-    assert!(unsound.is_empty(), "{unsound}");
-    assert!(report.total.percent_exact() >= 95.0, "{report}");
+    check(&Toolchain::from_env()?, &plan)?.assert_sound_and_exact();
     Ok(())
 }
 

@@ -57,7 +57,27 @@ impl Judgement {
     }
 }
 
+const TARGETS: [(Class, f64); 3] =
+    [(Class::Constant, 99.0), (Class::Symbolic, 90.0), (Class::Modular, 90.0)];
+
 impl Report {
+    /// Panics if an answer is unsound, or if too few are exact.
+    pub fn assert_sound_and_exact(&self) {
+        let unsound: String =
+            self.misses(Verdict::Unsound).take(10).map(ToString::to_string).collect();
+        assert!(unsound.is_empty(), "{unsound}");
+        for (class, target) in TARGETS {
+            let tally = self.classes[&class];
+            let misses = self.misses(Verdict::Inexact).filter(|miss| miss.class == class);
+            let misses: String = misses.take(10).map(ToString::to_string).collect();
+            assert!(tally.percent_exact() >= target, "{class} is below {target}% exact:\n{misses}");
+            assert!(
+                tally.dependent * 5 >= tally.pairs * 2,
+                "too few {class} pairs meet for the figure to count"
+            );
+        }
+    }
+
     pub fn add(&mut self, judgement: Judgement) {
         let Judgement { class, form, family, .. } = judgement;
         self.total.add(&judgement);
