@@ -134,3 +134,28 @@ void add_last(int *p, int *end) {
   for (; p < end; p++)
     *p += end[-1];
 }
+
+struct node {
+  struct node *next;
+  int count;
+  struct particle items[];
+};
+void walk(struct node *list) {
+  for (struct node *p = list->next; p; p = p->next)
+    p->count = 0;
+}
+
+void open_end(int n, struct node *list) {
+  for (int i = 2; i < n; i++)
+    list->items[i].speed = list->items[i - 2].speed * 2;
+}
+
+union cells {
+  short halves[64];
+  int words[32];
+  char bytes[128];
+};
+void in_union(union cells *u) {
+  for (int i = 2; i < 32; i++)
+    u->words[i] = u->words[i - 2] * 3;
+}

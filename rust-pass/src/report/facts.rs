@@ -75,7 +75,8 @@ impl Writer<'_, '_> {
     }
 
     fn restrict(&mut self, overlaps: &[[AccessId; 2]]) -> Option<Message> {
-        let parameters = self.judge.to_restrict(overlaps).filter(|all| !all.is_empty())?;
+        let parameters =
+            self.judge.parameters_for_restrict(overlaps).filter(|all| !all.is_empty())?;
         let source = self.judge.source;
         parameters.into_iter().try_fold(
             Message::default().extra("Fix", Some("Restrict")),

@@ -4,6 +4,7 @@ mod expressions;
 mod facts;
 mod message;
 mod places;
+mod registers;
 mod wording;
 
 use itertools::Itertools;
@@ -194,6 +195,7 @@ impl Writer<'_, '_> {
             .then(self.fixes(&verdicts))
             .then(self.shape(id))
             .extra("Nesting", nesting.filter(|&around| around > 0))
+            .extra("Guessed", self.judge.source.loop_location(id).is_none().then_some(true))
             .extra("Header", location.is_none().then_some(&label));
         Remark {
             id,

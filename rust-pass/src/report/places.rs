@@ -1,14 +1,17 @@
 //! Writes an address as the author would: `grid[r-1][c]`, `node->next`, `*sum`.
 
+use itertools::Itertools;
+
 use super::Writer;
 use crate::math::{Linear, Term};
-use crate::model::{AccessId, Layout, Op, Size, TypeId, ValueId};
+use crate::model::{AccessId, Layout, Member, Op, Size, TypeId, ValueId};
 use crate::symbolic::atoms::Kind;
 
 /// A chain of loaded pointers is followed no further.
 const MOST_NESTING: u32 = 3;
 
 /// An object, or a pointer to objects.
+#[derive(Clone)]
 struct Place {
     text: String,
     ty: Option<TypeId>,
@@ -157,15 +160,64 @@ impl Writer<'_, '_> {
         place
     }
 
+    fn open_end<'m>(&self, members: &'m [Member]) -> Option<&'m Member> {
+        members.last().filter(|last| {
+            let ty = self.judge.source.debug_type(last.ty);
+            ty.bytes == 0 && matches!(ty.layout, Layout::Array { .. })
+        })
+    }
+
+    /// Goes on into the member that holds an offset. In a union, that is one of the right size.
+    fn follow_members(
+        &mut self,
+        place: &Place,
+        offset: &Linear,
+        size: i128,
+        members: &[Member],
+    ) -> Option<Place> {
+        let source = self.judge.source;
+        let before =
+            members.iter().filter(|member| i128::from(member.offset) <= offset.constant.max(0));
+        let mut nearest =
+            before.max_set_by_key(|member| (member.offset, source.debug_type(member.ty).bytes));
+        let is_indivisible = |member: &&Member| {
+            matches!(source.debug_type(member.ty).layout, Layout::Scalar | Layout::Pointer { .. })
+        };
+        // As in "list->items[i-1]", whose constant falls short of the array.
+        if let Some(last) = self.open_end(members)
+            && !offset.terms().is_empty()
+            && nearest.iter().all(is_indivisible)
+        {
+            nearest = vec![last];
+        }
+        let found = nearest.into_iter().rev().filter_map(|member| {
+            let mut inner = place.clone();
+            inner.member(&member.name);
+            inner.ty = Some(member.ty);
+            self.follow_object(inner, offset.clone() - i128::from(member.offset), size)
+        });
+        found.min_by_key(|place| {
+            place.ty.is_none_or(|ty| i128::from(source.debug_type(ty).bytes) != size)
+        })
+    }
+
     /// Walks down a type, spending the offset on subscripts and members, until `size` bytes are left.
     fn follow_types(&mut self, mut place: Place, mut offset: Linear, size: i128) -> Option<Place> {
-        let mut ty = self.judge.source.debug_type(place.ty?);
-        if place.is_pointer {
+        let ty = self.judge.source.debug_type(place.ty?);
+        // An array of no fixed length at the end takes up the offset itself.
+        let is_open =
+            matches!(&ty.layout, Layout::Record(members) if self.open_end(members).is_some());
+        if place.is_pointer && !is_open {
             let index = take_multiples(&mut offset, ty.bytes.into());
             if !index.is_zero() || (matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0) {
                 place.index(&self.expression(&index));
             }
         }
+        self.follow_object(place, offset, size)
+    }
+
+    fn follow_object(&mut self, mut place: Place, mut offset: Linear, size: i128) -> Option<Place> {
+        let mut ty = self.judge.source.debug_type(place.ty?);
         loop {
             if offset.is_zero()
                 && i128::from(ty.bytes) <= size
@@ -195,15 +247,7 @@ impl Writer<'_, '_> {
                     return Some(Place { ty: None, ..place });
                 }
                 Layout::Record(members) => {
-                    let before = members
-                        .iter()
-                        .filter(|member| i128::from(member.offset) <= offset.constant.max(0));
-                    let member = before.max_by_key(|member| {
-                        (member.offset, self.judge.source.debug_type(member.ty).bytes)
-                    })?;
-                    place.member(&member.name);
-                    offset.constant -= i128::from(member.offset);
-                    member.ty
+                    return self.follow_members(&place, &offset, size, &members);
                 }
                 Layout::Scalar | Layout::Pointer { .. } => {
                     return offset.is_zero().then_some(place);

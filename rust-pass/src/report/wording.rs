@@ -133,36 +133,12 @@ impl Writer<'_, '_> {
                 self.rerolled = None;
                 message
             }
-            &Carry::Register(phi) => {
-                self.rerolled = Some((id, self.judge.copies(id).width));
-                let [earlier, later] =
-                    [0, 1].map(|iteration| self.iterations(&[(id, iteration)], &[]));
-                self.rerolled = None;
-                let subject = match self.judge.source.variable(phi) {
-                    Some(variable) => Message::default().quoted("Variable", variable.name),
-                    None => Message::of("a scalar"),
-                };
-                let message = subject
-                    .text(" at ")
-                    .value("SinkIteration", later)
-                    .text(" has the value computed at ")
-                    .value("SourceIteration", earlier);
-                let next = self.judge.analysis.function.incoming(phi).find_map(|edge| {
-                    let is_inside = self.judge.analysis.function.is_defined_in(edge.1, id);
-                    is_inside.then(|| self.judge.source.value_location(edge.1))?
-                });
-                message
-                    .then(self.at("SourceLocation", next))
-                    .text("; ")
-                    .value("Kind", "flow")
-                    .text(" dependence through a register, distance ")
-                    .value("Distance", 1)
-            }
+            &Carry::Register(phi) => self.register(phi, id),
         }
     }
 
     /// " (line 7)", with the whole place in the record.
-    fn at(&self, key: &'static str, location: Option<Location>) -> Message {
+    pub(super) fn at(&self, key: &'static str, location: Option<Location>) -> Message {
         let text = location.as_ref().map_or_else(String::new, |location| {
             match Some(&location.file) == self.file.as_ref() {
                 true => format!(" (line {})", location.line),
@@ -227,7 +203,11 @@ impl Writer<'_, '_> {
     }
 
     /// "r=2, c=0", or iteration numbers where the source has no variable for them.
-    fn iterations(&mut self, iterations: &[(LoopId, i128)], inputs: &[(Var, i128)]) -> String {
+    pub(super) fn iterations(
+        &mut self,
+        iterations: &[(LoopId, i128)],
+        inputs: &[(Var, i128)],
+    ) -> String {
         let mut known = inputs.to_vec();
         let mut parts = Vec::new();
         for &(id, iteration) in iterations {

@@ -253,7 +253,7 @@ impl<'a, 'f> Judge<'a, 'f> {
             && !blocks.iter().any(has_call)
     }
 
-    fn users_in(&self, value: ValueId, id: LoopId) -> impl Iterator<Item = ValueId> + '_ {
+    pub fn users_in(&self, value: ValueId, id: LoopId) -> impl Iterator<Item = ValueId> + '_ {
         self.users[value]
             .iter()
             .copied()

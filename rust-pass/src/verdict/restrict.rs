@@ -3,18 +3,18 @@
 use rustc_hash::FxHashSet;
 
 use super::Judge;
-use crate::model::{AccessId, Op, Origin, ValueId};
+use crate::model::{AccessId, Layout, Op, Operator, Origin, ValueId};
 
 impl Judge<'_, '_> {
     /// A few parameters that settle every pair of accesses, if there are such.
-    pub fn to_restrict(&mut self, pairs: &[[AccessId; 2]]) -> Option<Vec<ValueId>> {
+    pub fn parameters_for_restrict(&mut self, pairs: &[[AccessId; 2]]) -> Option<Vec<ValueId>> {
         let mut chosen = Vec::new();
         for pair in pairs {
             let [Some(a), Some(b)] = pair.map(|access| self.only_root(access)) else { return None };
             // The first access is a store, and one written pointer often settles many pairs.
-            let candidates = [(a, b), (b, a)].into_iter().filter(|&(own, other)| {
-                self.is_parameter(own) && (self.is_named_from_outside(other) || !self.escapes(own))
-            });
+            let candidates = [(a, b), (b, a)]
+                .into_iter()
+                .filter(|&(own, other)| self.is_parameter(own) && self.would_part(own, other));
             let best = candidates.map(|pair| pair.0).min_by_key(|own| !chosen.contains(own))?;
             if !chosen.contains(&best) {
                 chosen.push(best);
@@ -35,38 +35,61 @@ impl Judge<'_, '_> {
         self.analysis.function.values[value].block.is_none()
     }
 
-    /// Whether the source declares a value as a parameter, and not yet as `restrict`.
+    /// Whether the source declares a value as a pointer parameter, and not yet as `restrict`.
     fn is_parameter(&self, value: ValueId) -> bool {
         self.is_named_from_outside(value)
             && matches!(self.analysis.function.values[value].op, Op::Input(Origin::Unknown))
-            && self.source.value_location(value).is_some()
+            // A struct that holds one pointer is passed as that pointer.
+&& self.source.variable(value).and_then(|variable| variable.ty).is_some_and(|ty| matches!(self.source.debug_type(ty).layout, Layout::Pointer { .. }))
+&& self.source.value_location(value).is_some()
     }
 
-    /// Whether a pointer is used for more than addresses, and comparisons within its own array.
-    fn escapes(&self, pointer: ValueId) -> bool {
+    /// Whether `restrict` on a parameter would tell it from another root, and could be true.
+    fn would_part(&self, parameter: ValueId, other: ValueId) -> bool {
         let values = &self.analysis.function.values;
-        let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
-        while let Some(pointer) = pending.pop() {
-            for &user in &self.users[pointer] {
-                match values[user].op {
-                    Op::Offset { .. } | Op::Phi(_) | Op::Select => {
-                        pending.extend(seen.insert(user).then_some(user));
+        let family = self.made_from(parameter);
+        let is_foreign = |operand: &ValueId| {
+            !family.contains(operand)
+                && !matches!(values[*operand].op, Op::Constant(_) | Op::Undefined)
+        };
+        let mut escapes = false;
+        for &member in &family {
+            for user in self.users[member].iter().map(|&user| &values[user]) {
+                // Pointers that are compared, subtracted or merged are in one array.
+                let peers = match user.op {
+                    Op::Compare(_) | Op::Phi(_) | Op::Arithmetic(Operator::Sub, _) => {
+                        &user.operands[..]
                     }
-                    // A typed pointer's cast is followed, but not one to an integer.
-                    Op::Copy if values[user].ty == values[pointer].ty => {
-                        pending.extend(seen.insert(user).then_some(user));
-                    }
-                    Op::Store(_) if values[user].operands[0] != pointer => {}
-                    Op::Load(_) => {}
-                    Op::Compare(_)
-                        if values[user]
-                            .operands
-                            .iter()
-                            .all(|own| *own == pointer || seen.contains(own)) => {}
-                    _ => return true,
+                    Op::Select => &user.operands[1..],
+                    _ => &[],
+                };
+                if peers.iter().any(is_foreign) {
+                    return false;
                 }
+                escapes |= match user.op {
+                    Op::Offset { .. } | Op::Phi(_) | Op::Select | Op::Load(_) | Op::Compare(_) => {
+                        false
+                    }
+                    Op::Copy => user.ty != values[member].ty,
+                    Op::Store(_) => user.operands[0] == member,
+                    _ => true,
+                };
             }
         }
-        false
+        !escapes || self.is_named_from_outside(other)
+    }
+
+    /// A pointer, with those that are made from it, and the same as integers.
+    fn made_from(&self, pointer: ValueId) -> FxHashSet<ValueId> {
+        let values = &self.analysis.function.values;
+        let (mut pending, mut family) = (vec![pointer], FxHashSet::from_iter([pointer]));
+        while let Some(member) = pending.pop() {
+            let passes_on = |user: &ValueId| {
+                matches!(values[*user].op, Op::Offset { .. } | Op::Phi(_) | Op::Select | Op::Copy)
+            };
+            let users = self.users[member].iter().copied().filter(passes_on);
+            pending.extend(users.filter(|&user| family.insert(user)));
+        }
+        family
     }
 }

@@ -1,0 +1,105 @@
+//! Reads our verdicts from an optimisation record.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_norway::{Deserializer, Mapping, Value};
+
+use super::input::read_text;
+use super::model::Verdict;
+
+/// Keys that are pieces of the message. All others come after it.
+const IN_MESSAGE: &[&str] = &[
+    "String",
+    "Operation",
+    "Reduction",
+    "Array",
+    "OtherArray",
+    "Stride",
+    "Variable",
+    "More",
+    "Kind",
+    "Distance",
+    "Source",
+    "Sink",
+    "SourceIteration",
+    "SinkIteration",
+    "Inputs",
+    "Width",
+    "Callee",
+    "Fault",
+];
+
+#[derive(Clone, Deserialize, PartialEq, Eq, Hash)]
+#[serde(rename_all = "PascalCase")]
+pub struct Position {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Position {
+    /// From `file:line:column`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.rsplitn(3, ':');
+        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some(Self { file: parts.next()?.into(), line, column })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Remark {
+    #[serde(rename = "Name")]
+    pub verdict: Verdict,
+    pub debug_loc: Option<Position>,
+    /// The symbol of the function that holds the loop, after inlining.
+    pub function: String,
+    pub hotness: Option<u64>,
+    args: Vec<Mapping>,
+}
+
+impl Remark {
+    fn arguments(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.args.iter().flatten().filter_map(|(key, value)| key.as_str().zip(value.as_str()))
+    }
+
+    pub fn all(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.arguments().filter(move |argument| argument.0 == key).map(|argument| argument.1)
+    }
+
+    pub fn get<'a>(&'a self, key: &str) -> Option<&'a str> {
+        self.arguments().find(|argument| argument.0 == key).map(|argument| argument.1)
+    }
+
+    pub fn number<T: std::str::FromStr>(&self, key: &str) -> Option<T> {
+        self.get(key)?.parse().ok()
+    }
+
+    /// With files by their names alone: marks have the paths, which units spell in different ways.
+    pub fn message(&self) -> String {
+        let pieces = self.arguments().take_while(|argument| IN_MESSAGE.contains(&argument.0));
+        let places = ["SourceLocation", "SinkLocation"].map(|key| Position::parse(self.get(key)?));
+        places.iter().flatten().fold(pieces.map(|piece| piece.1).collect(), |text: String, at| {
+            let name = at.file.rsplit('/').next().unwrap_or_default();
+            text.replace(&format!("({}:", at.file), &format!("({name}:"))
+        })
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<Remark>> {
+    let text = read_text(path)?;
+    let mut remarks = Vec::new();
+    for document in Deserializer::from_str(&text) {
+        let document =
+            Value::deserialize(document).context("the optimisation record is not YAML")?;
+        if let Value::Tagged(remark) = document
+            && remark.tag == "Analysis"
+            && Verdict::deserialize(&remark.value["Name"]).is_ok()
+        {
+            remarks.push(Remark::deserialize(remark.value).context("a remark lacks a field")?);
+        }
+    }
+    Ok(remarks)
+}

@@ -1,0 +1,7 @@
+//! `myanalysis report`, run as a user runs it.
+
+mod formats;
+mod inputs;
+mod page;
+mod project;
+mod truth;
