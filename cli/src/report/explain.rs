@@ -29,6 +29,8 @@ pub fn instance(remark: &Remark, directory: &Path, sources: &mut Sources) -> Ins
         if let Some(position) = remark.get(key).and_then(Position::parse) {
             let widen = match (position.column, remark.get("Callee")) {
                 (0, _) => spans::whole,
+                // All of a macro has the place of its name.
+                _ if remark.debug_loc.as_ref() == Some(&position) => spans::word,
                 (_, Some(_)) => spans::word,
                 (_, None) => spans::access,
             };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Judge;
-use crate::model::{AccessId, Layout, Op, Operator, Origin, ValueId};
+use crate::model::{AccessId, EffectKind, Layout, Op, Operator, Origin, Size, ValueId};
 
 impl Judge<'_, '_> {
     /// A few parameters that settle every pair of accesses, if there are such.
@@ -76,7 +76,23 @@ impl Judge<'_, '_> {
                 };
             }
         }
-        !escapes || self.is_named_from_outside(other)
+        self.is_named_from_outside(other) || !(escapes || self.may_escape_unseen(parameter))
+    }
+
+    /// Outside loops, the model does not say what is passed to a call or stored.
+    fn may_escape_unseen(&self, pointer: ValueId) -> bool {
+        let function = self.analysis.function;
+        let bits = u64::from(function.values[pointer].ty.width().unwrap_or(0));
+        let could_store_it = |access: AccessId| {
+            let access = &function.accesses[access];
+            access.writes && !matches!(access.size, Size::Bytes(bytes) if bytes < bits / 8)
+        };
+        let mut outside =
+            function.effects.iter().filter(|effect| function.blocks[effect.block].owner.is_none());
+        outside.any(|effect| match effect.kind {
+            EffectKind::Lifetime => false,
+            _ => effect.may_stall() || effect.accesses().any(could_store_it),
+        })
     }
 
     /// A pointer, with those that are made from it, and the same as integers.

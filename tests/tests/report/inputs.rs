@@ -47,6 +47,20 @@ fn a_reloaded_bound_is_no_dependence() -> Result<()> {
 }
 
 #[test]
+fn a_profile_ranks_the_loops() -> Result<()> {
+    let project = Project::of(&[DEMO])?;
+    project
+        .write("samples.txt", "echo:90000:10\n 1: 30000\n 2: 30000\nadd:20:1\n 1: 5\n 2: 5\n")?;
+    let first = |flags: &[&str]| -> Result<Value> {
+        let report = project.json(&[&["loops.c", "--"], flags].concat())?;
+        Ok(items(&report["loops"]).iter().find(|own| own["rank"] == 1).unwrap()["function"].clone())
+    };
+    assert_eq!(first(&[])?, "add");
+    assert_eq!(first(&["-fprofile-sample-use=samples.txt"])?, "echo");
+    Ok(())
+}
+
+#[test]
 fn ir() -> Result<()> {
     let project = Project::of(&[DEMO])?;
     project.write("build/empty", "")?;

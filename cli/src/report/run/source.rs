@@ -16,6 +16,8 @@ const OURS: &[&[&str]] = &[
     &["-fno-optimize-sibling-calls"],
     // With any other directory, clang cuts what a path shares with it out of the path.
     &["-g", "-fdebug-compilation-dir=.", "-foptimization-record-passes=^myAnalysis$"],
+    // With a profile, this says how often each loop ran.
+    &["-fdiagnostics-show-hotness"],
     // Some warnings are errors by default in clang, but not in the project's own compiler.
     &["-w", "-Wno-everything", "-fno-crash-diagnostics", "-ferror-limit=3"],
 ];
