@@ -140,11 +140,6 @@ struct node {
   int count;
   struct particle items[];
 };
-void walk(struct node *list) {
-  for (struct node *p = list->next; p; p = p->next)
-    p->count = 0;
-}
-
 void open_end(int n, struct node *list) {
   for (int i = 2; i < n; i++)
     list->items[i].speed = list->items[i - 2].speed * 2;

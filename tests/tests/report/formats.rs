@@ -14,7 +14,7 @@ fn text() -> Result<()> {
 #[test]
 fn only_a_proved_dependence_is_one_in_json() -> Result<()> {
     let report = Project::of(&["tests/verdicts/kinds.c"])?.json(&["kinds.c"])?;
-    assert_eq!(report["summary"]["loops"], 31);
+    assert_eq!(report["summary"]["loops"], 30);
     for own in items(&report["loops"]) {
         let is_proved = own["instances"][0]["dependence"].is_object();
         assert_eq!(is_proved, own["verdict"] == "carried", "{own}");
@@ -23,6 +23,19 @@ fn only_a_proved_dependence_is_one_in_json() -> Result<()> {
     assert_eq!((&dependence["kind"], &dependence["distance"]), (&json!("anti"), &json!(2)));
     assert_eq!(dependence["source"], json!({ "access": "p[i+2].position", "iteration": "i=0" }));
     assert_eq!(dependence["sink"], json!({ "access": "p[i].position", "iteration": "i=2" }));
+    Ok(())
+}
+
+#[test]
+fn a_list_is_walked_in_its_own_words() -> Result<()> {
+    let project = Project::of(&[])?;
+    project.write(
+        "list.c",
+        "struct node { struct node *next; int count; };
+         void walk(struct node *list) { for (struct node *p = list->next; p; p = p->next) p->count = 0; }",
+    )?;
+    let text = project.text(&["list.c"])?;
+    assert!(text.contains("'p' in iteration 1 has the value computed in iteration 0"), "{text}");
     Ok(())
 }
 

@@ -16,11 +16,12 @@ const OURS: &[&[&str]] = &[
     &["-fno-optimize-sibling-calls"],
     // With any other directory, clang cuts what a path shares with it out of the path.
     &["-g", "-fdebug-compilation-dir=.", "-foptimization-record-passes=^myAnalysis$"],
-    // With a profile, this says how often each loop ran.
-    &["-fdiagnostics-show-hotness"],
     // Some warnings are errors by default in clang, but not in the project's own compiler.
     &["-w", "-Wno-everything", "-fno-crash-diagnostics", "-ferror-limit=3"],
 ];
+
+const PROFILES: &[&str] =
+    &["-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile"];
 
 pub fn analyse<'a>(
     job: &Job,
@@ -29,10 +30,14 @@ pub fn analyse<'a>(
     scratch: &Path,
 ) -> Result<Vec<Remark>> {
     let record = scratch.join("record.yaml");
+    let flags = Vec::from_iter(flags);
+    // Asking how often each loop ran slows every pass, so it is done only with a profile.
+    let has_profile = flags.iter().any(|flag| PROFILES.iter().any(|name| flag.starts_with(name)));
     capture(
         driver::clang(job)
             .args(flags)
             .args(OURS.concat())
+            .args(has_profile.then_some("-fdiagnostics-show-hotness"))
             .args(AS_WRITTEN.iter().flat_map(|flag| ["-mllvm", flag]))
             .args(job.clang.flags(options))
             .arg(format!("-foptimization-record-file={}", record.display()))
