@@ -1,6 +1,7 @@
 // One nest for each way in which LLVM's loop passes changed a result. Each prints what it does at -O0.
 // RUN: clang -O0 %s -o %t && %t > %t.expected
 // RUN: clang -O3 -mllvm -enable-loopinterchange %s -o %t && %t | diff %t.expected -
+// RUN: clang -O1 -mllvm -enable-loopinterchange %s -o %t && %t | diff %t.expected -
 // RUN: clang -O3 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold-aggressive=1 \
 // RUN:   -mllvm -enable-loopinterchange -Rpass=loop-interchange -fno-caret-diagnostics %s -o %t 2>&1 | FileCheck %s
 // RUN: %t | diff %t.expected -
@@ -68,6 +69,31 @@ KERNEL partial_sums_used(void) {
   total = sum;
 }
 
+KERNEL last_one_wins(void) {
+  unsigned last = 99;
+  for (long c = 0; c < 40; c++)
+    for (long r = 0; r < 40; r++)
+      if (A[r][c] % 61 == 0)
+        last = c;
+  total = last;
+}
+
+KERNEL sum_that_restarts(void) {
+  unsigned long sum = 0;
+  for (unsigned long c = 0; c < 40; c++)
+    for (unsigned long r = 0; r < 40; r++)
+      sum = A[r][c] % 61 ? r + sum : r;
+  total = sum;
+}
+
+KERNEL rounded_sum(void) {
+  float sum = 0;
+  for (long c = 0; c < 40; c++)
+    for (long r = 0; r < 40; r++)
+      sum += A[r][c];
+  total = sum / 4096;
+}
+
 KERNEL work_after_two_loops(void) {
   for (int i = 1; i < 41; i++) {
     for (int j = 0; j < 40; j++) {
@@ -90,7 +116,17 @@ KERNEL siblings(void) {
     B[1][i] = total;
 }
 
-// This one is legal.
+// These are legal.
+KERNEL exact_sum(void) {
+  unsigned sum = 0;
+  for (long c = 0; c < 40; c++)
+    // CHECK: loop-passes.c:[[@LINE+2]]:5: remark: Loop interchanged
+    // CHECK-NOT: remark
+    for (long r = 0; r < 40; r++)
+      sum += A[r][c];
+  total = sum;
+}
+
 KERNEL down_the_columns(void) {
   for (int c = 0; c < 40; c++)
     // CHECK: loop-passes.c:[[@LINE+2]]:5: remark: Loop interchanged
@@ -119,6 +155,10 @@ int main(void) {
   SHOW(call_that_writes());
   SHOW(varying_guard());
   SHOW(partial_sums_used());
+  SHOW(last_one_wins());
+  SHOW(sum_that_restarts());
+  SHOW(rounded_sum());
+  SHOW(exact_sum());
   SHOW(work_after_two_loops());
   SHOW(siblings());
   SHOW(down_the_columns());

@@ -32,7 +32,7 @@ pub fn kernel(seed: u64, siblings: bool) -> Kernel {
     let text = format!(
         "__attribute__((noinline)) void kernel{seed}(int n, int m, unsigned *{restrict}p, unsigned *{restrict}q) {{\n\
          n = n < 0 ? 0 : n > 20 ? 20 : n;\nm = m < 0 ? 0 : m > 20 ? 20 : m;\n\
-         unsigned s = 1, t = 2;\n{loops}total += s * 3 + t;\n}}\n\n"
+         unsigned s = 1, t = 2;\nfloat f = 0;\n{loops}total += s * 3 + t + bits(f);\n}}\n\n"
     );
     Kernel { text, allows_overlap }
 }
@@ -95,17 +95,34 @@ impl Writer {
     fn statement(&mut self, level: usize) -> String {
         let (target, value) = (self.element(level), self.value(level));
         let guard = if self.rng.u8(..10) == 0 { self.condition(level) } else { String::new() };
-        let assignment = match self.rng.u8(..24) {
+        let assignment = match self.rng.u8(..28) {
             0 | 1 => format!("s += {value}"),
             2 => format!("t = {}", self.pick(&["t * 3 + V", "V", "t ^ V"]).replace('V', &value)),
             3 => format!("{target} = {}", self.pick(&["s", "t"])),
             4 => format!("memset(&{target}, {}, 12)", self.counter(level)),
             5 => format!("t += {}", self.pick(&["3", "s", "i"])),
             6..10 => format!("{target} += {value}"),
+            24.. => self.reduction(level),
             10..13 => format!("{target} = {target} * 5 + {value}"),
             _ => format!("{target} = {value}"),
         };
         format!("{guard}{assignment};\n")
+    }
+
+    /// LLVM takes each of these for a reduction, but only some may be reordered.
+    fn reduction(&mut self, level: usize) -> String {
+        let form = self.pick(&[
+            "if (E & 4) t = K",
+            "if (E & 4) t = i",
+            "if ((float)E > 3e8f) t = i",
+            "t = E & 4 ? K + t : K",
+            "if (E & 4) t += K",
+            "t = t > E ? t : E",
+            "t *= E | 1",
+            "f += E",
+            "f += E * 0.3f",
+        ]);
+        form.replace('K', self.counter(level)).replace('E', &self.element(level))
     }
 
     fn value(&mut self, level: usize) -> String {

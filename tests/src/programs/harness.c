@@ -3,6 +3,10 @@ void *memset(void *, int, __SIZE_TYPE__);
 
 unsigned A[80][80], B[80][80], C[28][28][28], v[80], heap[2 * 80 * 80], total;
 
+__attribute__((noinline, optnone)) static unsigned bits(float value) {
+  return (union { float value; unsigned bits; }){value}.bits;
+}
+
 typedef void Kernel(int n, int m, unsigned *p, unsigned *q);
 
 __attribute__((noinline, optnone)) static unsigned stir(void *memory, unsigned long bytes,

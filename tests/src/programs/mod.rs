@@ -1,7 +1,7 @@
 //! The differential test: generated C kernels must print the same however they are compiled.
 //!
-//! The truth is the program at `-O0`. Kernels compute in unsigned integers and stay inside their
-//! arrays, so each has one right result.
+//! The truth is the program at `-O0`. Kernels compute in unsigned integers and strict floating
+//! point, and stay inside their arrays, so each has one right result.
 
 mod generate;
 
