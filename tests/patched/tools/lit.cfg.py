@@ -19,6 +19,7 @@ config.available_features.add(f"llvm-{major}")
 config.substitutions += [
     ("%listen", "-g -Rpass-analysis=myAnalysis -fno-caret-diagnostics"),
     ("%plugin", f'"{root}/build/{major}/lib/myAnalysis.so"'),
+    ("%patched", f'"{patched}"'),
     ("%stock", f'"{params["bin"]}"'),
     ("%root", f'"{root}"'),
 ]

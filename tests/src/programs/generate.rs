@@ -71,7 +71,9 @@ impl Writer {
     }
 
     fn nest(&mut self, header: &str, level: usize) -> String {
-        let body = if level + 1 == self.depth {
+        let body = if level + 1 == self.depth && self.rng.u8(..6) == 0 {
+            self.reduction(level) + ";\n"
+        } else if level + 1 == self.depth {
             let count = self.pick(&[1, 1, 1, 2, 2, 3]);
             (0..count).map(|_| self.statement(level)).collect()
         } else {
@@ -95,27 +97,28 @@ impl Writer {
     fn statement(&mut self, level: usize) -> String {
         let (target, value) = (self.element(level), self.value(level));
         let guard = if self.rng.u8(..10) == 0 { self.condition(level) } else { String::new() };
-        let assignment = match self.rng.u8(..28) {
+        let assignment = match self.rng.u8(..25) {
             0 | 1 => format!("s += {value}"),
             2 => format!("t = {}", self.pick(&["t * 3 + V", "V", "t ^ V"]).replace('V', &value)),
             3 => format!("{target} = {}", self.pick(&["s", "t"])),
             4 => format!("memset(&{target}, {}, 12)", self.counter(level)),
             5 => format!("t += {}", self.pick(&["3", "s", "i"])),
             6..10 => format!("{target} += {value}"),
-            24.. => self.reduction(level),
+            24 => self.reduction(level),
             10..13 => format!("{target} = {target} * 5 + {value}"),
             _ => format!("{target} = {value}"),
         };
         format!("{guard}{assignment};\n")
     }
 
-    /// LLVM takes each of these for a reduction, but only some may be reordered.
+    /// LLVM takes each of these for a reduction, but only some may be reordered. A test
+    /// that often held would hold in the last iteration, which is the last in either order.
     fn reduction(&mut self, level: usize) -> String {
         let form = self.pick(&[
-            "if (E & 4) t = K",
-            "if (E & 4) t = i",
-            "if ((float)E > 3e8f) t = i",
-            "t = E & 4 ? K + t : K",
+            "if (E % 23 == 0) t = K",
+            "if (E % 23 == 0) t = i",
+            "if ((float)(E % 23) < 0.5f) t = i",
+            "t = E % 23 ? K + t : K",
             "if (E & 4) t += K",
             "t = t > E ? t : E",
             "t *= E | 1",
