@@ -172,6 +172,7 @@ fn obstacle(remark: &Remark) -> Option<&'static str> {
             Some("EarlyExit") => "an exit that depends on data",
             Some("Indirect") => "a subscript that depends on data",
             Some("BaseVaries") => "a pointer that changes in the loop",
+            Some("Cached") => "a loaded value that is kept between iterations",
             Some("SameArray") => "two pointers into one array",
             Some("Volatile" | "Atomic") => "a volatile or atomic access",
             Some("NotAffine") => "arithmetic that is not affine",

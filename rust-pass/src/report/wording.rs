@@ -256,6 +256,12 @@ impl Writer<'_, '_> {
                 "VectorRegister",
                 Message::of("the vector code passes a value from each iteration to the next"),
             ),
+            Reason::Cached(load) => (
+                "Cached",
+                Message::of("a register keeps ")
+                    .then(self.located("Source", load))
+                    .text(" between iterations, perhaps only to save a load"),
+            ),
             Reason::Hidden(access) => (
                 "Hidden",
                 Message::of("the optimiser regrouped iterations that may share ")

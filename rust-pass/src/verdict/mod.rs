@@ -1,5 +1,6 @@
 //! Says of a loop whether its iterations depend on one another.
 
+mod cached;
 mod conditions;
 mod conflict;
 pub mod copies;
@@ -77,6 +78,8 @@ pub enum Reason {
     Pair(AccessId, AccessId, Doubt),
     /// Iterations of the source loop touch the same memory, but not in two iterations of one copy.
     Hidden(AccessId),
+    /// A register holds what this load gave in an earlier iteration, which may be the optimiser's doing.
+    Cached(AccessId),
     VectorRegister,
     Budget,
 }

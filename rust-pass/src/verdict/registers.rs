@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Carry, Condition, Conflict, Holder, Inquiry, Instance, Judge, Reduction, Touch};
+use super::{
+    Carry, Condition, Conflict, Holder, Inquiry, Instance, Judge, Reason, Reduction, Touch,
+};
 use crate::math::Linear;
 use crate::model::{AccessId, LoopId, Op, Operator, Type, ValueId};
 use crate::symbolic::Reading;
@@ -24,6 +26,9 @@ impl Judge<'_, '_> {
             {
                 match self.forwarded_store(phi, id) {
                     Some(conflict) => forwarded.push(conflict),
+                    None if let Some(load) = self.cached_load(phi, id) => {
+                        inquiry.unknown.get_or_insert(Reason::Cached(load));
+                    }
                     None => others.push(phi),
                 }
             }
@@ -180,16 +185,26 @@ impl Judge<'_, '_> {
             return false;
         }
         let lag = phis.len() as u32;
-        let is_the_authors = self.source.variable(phi).is_some();
+        // The optimiser gives its phi the place of the load that it replaced, or copies one load
+        // to before the loop. In `x = a[i]`, such a phi has a name too.
+        let has_place = self.source.value_location(phi).is_some();
+        let is_named = self.source.variable(phi).is_some();
+        let is_the_authors = is_named && !has_place && !self.starts_from_a_copy(phi, id, access);
         if is_the_authors || !self.starts_in_array(phi, id, access) {
             return false;
         }
-        // The optimiser gives its phi the place of the load that it replaced.
-        if self.source.value_location(phi).is_none() && function.values[phi].ty != Type::Vector {
+        if is_named || !has_place && function.values[phi].ty != Type::Vector {
             inquiry.require(Condition::Reloaded(phi));
         }
         inquiry.touches.push(Touch { access, lag });
         true
+    }
+
+    /// Whether a phi's first value has the place of `load`, as when a loop's test is copied to its entry.
+    fn starts_from_a_copy(&self, phi: ValueId, id: LoopId, load: AccessId) -> bool {
+        let place = self.source.effect_location(self.analysis.function.accesses[load].effect);
+        let first = self.only_source(phi, id, false);
+        place.is_some() && first.and_then(|first| self.source.value_location(first)) == place
     }
 
     /// The optimiser turns `a[i] = a[i-1] + 1` into a store and a phi. This is the source's dependence.
