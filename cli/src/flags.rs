@@ -1,5 +1,7 @@
 //! `myanalysis flags`: what to add to a compile or a link. The CMake package asks here too.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, anyhow};
 use clap::Args;
 use rust_pass::options::Options;
@@ -56,8 +58,15 @@ pub fn run(command: &Command) -> Result<()> {
     } else {
         compile_flags(command, &clang)
     };
-    println!("{}", shlex::try_join(flags.iter().map(String::as_str))?);
+    let words: Vec<_> = flags.iter().map(|flag| quoted(flag)).collect::<Result<_>>()?;
+    println!("{}", words.join(" "));
     Ok(())
+}
+
+/// Meson and a shell's `$(...)` split the line and keep any quotes, so a plain flag gets none.
+fn quoted(flag: &str) -> Result<Cow<'_, str>> {
+    let is_plain = flag.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
+    Ok(if is_plain { flag.into() } else { shlex::try_quote(flag)? })
 }
 
 fn runs_in_lld(clang: &Clang) -> bool {
@@ -78,7 +87,7 @@ fn compile_flags(command: &Command, clang: &Clang) -> Vec<String> {
     let mut flags =
         clang.flags(&if is_last_step { wishes.with_passes() } else { wishes.options.clone() });
     let own_plugins = if command.whole_program { &[][..] } else { &wishes.plugins };
-    flags.extend(own_plugins.iter().flat_map(|plugin| Clang::loading(plugin)));
+    flags.extend(own_plugins.iter().flat_map(Clang::loading));
     // Listed in the dependency file, a changed plugin makes any build system compile again.
     let ours = clang.plugin.iter().map(|plugin| plugin.display().to_string());
     for plugin in ours.chain(own_plugins.iter().cloned()) {

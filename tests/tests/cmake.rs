@@ -160,6 +160,22 @@ fn mistakes_stop_the_configure_step() -> Result<()> {
     Ok(())
 }
 
+/// As Meson and a shell's `$(...)` use them.
+#[test]
+fn plain_flags_need_only_be_split() -> Result<()> {
+    let project = project()?;
+    // This path has no space, which the project's own has.
+    let plain = tempfile::tempdir()?;
+    let prefix = plain.path().join("prefix");
+    project.run("cp", &["-R", "prefix", &prefix.to_string_lossy()])?;
+    let clang = project.environment[0].1.to_string_lossy();
+    let wishes = ["flags", "--clang", &clang, "--remarks", "budget=900000"];
+    let flags = project.run(prefix.join("bin/myanalysis"), &wishes)?;
+    let all = Vec::from_iter(flags.split_whitespace().chain(["-O2", "-c", "source/lib/echo.c"]));
+    assert_eq!(verdicts(&project.run(&*clang, &all)?, 3), 1);
+    Ok(())
+}
+
 #[test]
 fn flags_serve_a_makefile_and_doctor_tells_a_broken_plugin() -> Result<()> {
     let project = project()?;
