@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use myanalysis_tests::toolchain::{Toolchain, root};
+use anyhow::{Context, Result, ensure};
+use myanalysis_tests::toolchain::{Toolchain, root, run};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -60,11 +60,14 @@ pub fn validated(json: &[u8]) -> Result<Value> {
     let report = serde_json::from_slice(json)?;
     let mut schema = serde_json::from_slice(&fs::read(root().join("docs/report.schema.json"))?)?;
     close(&mut schema);
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-    compiler.add_resource("urn:report", schema).map_err(|error| anyhow!("{error:#}"))?;
-    let index =
-        compiler.compile("urn:report", &mut schemas).map_err(|error| anyhow!("{error:#}"))?;
-    schemas.validate(&report, index).map_err(|error| anyhow!("{error:#}"))?;
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("schema.json"), schema.to_string())?;
+    fs::write(folder.path().join("report.json"), json)?;
+    // Debian's validator, as those in Rust take long to compile.
+    run(Command::new("/usr/bin/python3")
+        .args(["-m", "jsonschema", "--instance", "report.json", "schema.json"])
+        .current_dir(&folder))
+    .context("the report must fit its schema, by Debian's package 'python3-jsonschema'")?;
     Ok(report)
 }
 
