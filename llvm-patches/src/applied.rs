@@ -67,8 +67,28 @@ impl Applied {
             }
         }
         let amended = self.sources.amended || update.amended;
-        self.sources = Entry { changes: files, amended, ..update };
+        let foreign = &self.sources.foreign | &update.foreign;
+        self.sources = Entry { changes: files, amended, foreign, ..update };
         Ok(())
+    }
+
+    /// Leaves out the files that were amended into our commits, and says what undoing the rest does.
+    pub fn disown_amendments(&mut self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for entry in std::iter::once(&mut self.sources).chain(&mut self.patches) {
+            let name = entry.name().to_owned();
+            for path in &entry.foreign {
+                entry.changes.remove(path);
+                notes.push(format!("kept your change to {path}, which was amended into '{name}'"));
+            }
+            if entry.amended {
+                notes.push(format!(
+                    "'{name}' was amended in our own files, and that is undone with it; \
+                     the history still has the commit"
+                ));
+            }
+        }
+        notes
     }
 
     /// Recognises a kit by the tree's content alone. That serves where the commits are out of
@@ -77,7 +97,12 @@ impl Applied {
         let mut draft = Draft::new(tree);
         let mut patches = Vec::new();
         for patch in payload.patches.iter().rev() {
-            let reversed: Vec<_> = patch.files.iter().map(FileDiff::reversed).collect();
+            let mut reversed = Vec::new();
+            for diff in patch.files.iter().map(FileDiff::reversed) {
+                // A merge would be in doubt wherever the lines that we replaced occur elsewhere too.
+                let fitted = draft.read(diff.path())?.and_then(|file| diff.fitted_to(&file.bytes));
+                reversed.push(fitted.unwrap_or(diff));
+            }
             let undone = draft.apply(&reversed)?;
             if !undone.unmerged.is_empty() {
                 return Ok(None);

@@ -1,11 +1,11 @@
 //! One change of ours, and the trailers by which its commit is recognised.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 
-use crate::file::{Changes, File, digest};
+use crate::file::{Change, Changes, File, digest};
 use crate::kit::KitId;
 use crate::patch::Mail;
 use crate::text;
@@ -46,19 +46,27 @@ pub struct Entry {
     pub mail: Mail,
     pub changes: Changes,
     pub commit: Option<Oid>,
-    /// The commit no longer changes the lines that it was made with.
+    /// In the files that it was made with, the commit no longer changes the same lines.
     pub amended: bool,
+    /// The files that an amendment has added to the commit.
+    pub foreign: BTreeSet<String>,
 }
 
 pub struct Trailers {
     pub role: Role,
     pub origin: Origin,
     pub fingerprint: String,
+    path_digests: BTreeSet<String>,
 }
 
 impl Entry {
     pub fn new(role: Role, origin: &Origin, mail: Mail, changes: Changes) -> Self {
-        Self { role, origin: origin.clone(), mail, changes, commit: None, amended: false }
+        let (origin, foreign) = (origin.clone(), BTreeSet::new());
+        Self { role, origin, mail, changes, commit: None, amended: false, foreign }
+    }
+
+    pub fn is_as_made(&self) -> bool {
+        !self.amended && self.foreign.is_empty()
     }
 
     pub fn name(&self) -> &str {
@@ -88,10 +96,12 @@ impl Entry {
             message.push('\n');
         }
         let Origin { kit, series } = &self.origin;
+        let paths: Vec<_> = self.changes.keys().map(|path| path_digest(path)).collect();
         for (key, value) in [
             ("Change", change),
             ("Kit", format!("{} {}", kit.version, kit.digest)),
             ("Series", series.clone()),
+            ("Files", if paths.is_empty() { "none".into() } else { paths.join(" ") }),
             ("Lines", fingerprint(&self.changes)),
         ] {
             message += &format!("{TRAILER_PREFIX}{key}: {value}\n");
@@ -125,20 +135,37 @@ impl Trailers {
         let (version, digest) = only("Kit")?.split_once(' ')?;
         let kit = KitId { version: version.into(), digest: digest.into() };
         let origin = Origin { kit, series: only("Series")?.into() };
-        Some(Self { role, origin, fingerprint: only("Lines")?.into() })
+        let path_digests = only("Files")?.split(' ').filter(|&word| word != "none");
+        let path_digests = path_digests.map(String::from).collect();
+        Some(Self { role, origin, fingerprint: only("Lines")?.into(), path_digests })
     }
+
+    /// The files of `changes` that the commit was not made with. If one of ours is gone, git may
+    /// have followed a move, and then any of them could be ours.
+    pub fn foreign_files(&self, changes: &Changes) -> BTreeSet<String> {
+        let present = changes.keys().map(|path| path_digest(path)).collect();
+        if !self.path_digests.is_subset(&present) {
+            return BTreeSet::new();
+        }
+        let is_foreign = |path: &&String| !self.path_digests.contains(&path_digest(path));
+        changes.keys().filter(is_foreign).cloned().collect()
+    }
+}
+
+fn path_digest(path: &str) -> String {
+    digest(path.as_bytes())[..6].to_owned()
 }
 
 pub fn without_trailers(message: &str) -> String {
     let is_ours = |line: &str| {
         let key = line.strip_prefix(TRAILER_PREFIX).and_then(|rest| rest.split_once(": "));
-        matches!(key, Some(("Change" | "Kit" | "Series" | "Lines", _)))
+        matches!(key, Some(("Change" | "Kit" | "Series" | "Files" | "Lines", _)))
     };
     message.split_inclusive('\n').filter(|line| !is_ours(line)).collect()
 }
 
 /// A digest of the lines gained and lost. Unlike a diff, it is the same after a clean rebase.
-pub fn fingerprint(changes: &Changes) -> String {
+pub fn fingerprint<'a>(changes: impl IntoIterator<Item = (&'a String, &'a Change)>) -> String {
     fn lines_of(file: &Option<File>) -> impl Iterator<Item = &[u8]> {
         file.iter().flat_map(|file| text::lines(&file.bytes)).map(text::without_line_end)
     }

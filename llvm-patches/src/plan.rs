@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Option<Stop>> {
         let has_new_sources = applied.sources.digest() != payload.sources_digest;
         let mut replaced = stale.iter().copied().chain(has_new_sources.then_some(&applied.sources));
-        if let Some(amended) = replaced.find(|entry| entry.amended) {
+        if let Some(amended) = replaced.find(|entry| !entry.is_as_made()) {
             bail!(
                 "the commit of '{}' was amended, and the update would undo that\n\
                  Run 'myanalysis patch revert' first, which keeps that commit in the history.",

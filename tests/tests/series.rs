@@ -46,6 +46,22 @@ fn every_series_applies_and_exports_unchanged() -> Result<()> {
         let exported = tempfile::tempdir()?;
         in_tree(&tool, &["patch", "export", "--to", &exported.path().to_string_lossy()])?;
         run(Command::new("diff").arg("--recursive").arg(series).arg(exported.path()))?;
+
+        // Squashed, the series is known by its content alone, also where the lines have moved.
+        git(&["switch", "--create", "drifted", "upstream"])?;
+        let edited = git(&["diff", "--name-only", "--diff-filter=M", "upstream", "by-git"])?;
+        for path in String::from_utf8(edited.stdout)?.lines().map(|path| tree.path().join(path)) {
+            fs::write(&path, [&b"\n\n"[..], &fs::read(&path)?].concat())?;
+        }
+        git(&["commit", "--all", "--message=Drift"])?;
+        for base in ["upstream", "drifted"] {
+            git(&["switch", "--detach", base])?;
+            in_tree(&tool, &["patch", "apply"])?;
+            git(&["reset", "--soft", base])?;
+            git(&["commit", "--message=Squashed"])?;
+            in_tree(&tool, &["patch", "revert"])?;
+            git(&["diff", "--exit-code", base])?;
+        }
     }
     Ok(())
 }

@@ -25,6 +25,10 @@ fn a_missing_identity() {
     for command in ["check", "apply", "rebase"] {
         fork.refuses(4, &[command], "git config user.name");
     }
+    fixture.kit.write(".gitconfig", "[user]\nname = Home\nemail = home@example.invalid\n");
+    fork.run(&["check"]);
+    let hidden = fork.tool(&["check"]).env("GIT_CONFIG_GLOBAL", "/dev/null").output().unwrap();
+    assert_eq!(hidden.status.code(), Some(4));
     let identity = [("GIT_COMMITTER_NAME", "CI"), ("GIT_COMMITTER_EMAIL", "ci@example.invalid")];
     assert!(fork.tool(&["apply"]).envs(identity).output().unwrap().status.success());
     assert_eq!(fork.git(&["log", "-1", "--format=%cn"]), "CI");

@@ -60,10 +60,50 @@ fn an_amended_commit_is_never_dropped() {
     assert_eq!(fork.run(&["apply"])["outcome"], "up_to_date");
     fixture.update_kit();
     fork.refuses(4, &["apply"], "was amended");
-    fork.run(&["revert"]);
+    let report = fork.run(&["revert"]);
+    assert!(report["notes"][0].as_str().unwrap().contains("amended in our own files"));
     assert_eq!(fork.git(&["rev-parse", "HEAD~"]), head);
     fork.run(&["apply"]);
     assert_eq!(fork.files(), fixture.expected());
+}
+
+#[test]
+fn revert_keeps_other_files_that_were_amended_into_a_patch_or_the_sources() {
+    for into_sources in [false, true] {
+        let fixture = Fixture::new();
+        let fork = fixture.fork("fork");
+        fork.run(&["apply"]);
+        if into_sources {
+            fixture.kit.replace(&format!("tree/{PASS}"), "step7", "newerStep7");
+            fork.run(&["apply", "--keep-history"]);
+        }
+        let mut expected = fixture.upstream.files();
+        for path in [README, "llvm/Vendor.txt"] {
+            fork.write(path, "The vendor's.\n");
+            expected.insert(path.into(), fork.read(path));
+        }
+        fork.git(&["add", "-A"]);
+        fork.git(&["commit", "-q", "--amend", "--no-edit"]);
+        let report = fork.run(&["revert"]);
+        assert_eq!(fork.files(), expected);
+        assert_eq!(report["notes"].as_array().unwrap().len(), 2);
+        fork.assert_clean();
+    }
+}
+
+#[test]
+fn revert_follows_a_file_that_a_git_rebase_moved() {
+    let fixture = Fixture::new();
+    let fork = fixture.fork("fork");
+    fork.git(&["switch", "-qc", "next"]);
+    fork.git(&["mv", LINKER, "lld/ELF/Moved.cpp"]);
+    fork.commit("Move the driver");
+    let expected = fork.files();
+    fork.git(&["switch", "-q", "main"]);
+    fork.run(&["apply"]);
+    fork.git(&["rebase", "-q", "next"]);
+    fork.run(&["revert"]);
+    assert_eq!(fork.files(), expected);
 }
 
 #[test]

@@ -64,9 +64,10 @@ pub fn apply(tree: &Tree, kit: &Kit, options: RunOptions) -> Result<Report> {
 
 pub fn revert(tree: &Tree, kit: &Kit, options: RunOptions) -> Result<Report> {
     let _lock = begin(tree, options)?;
-    let Some(applied) = tree.applied(kit)? else {
+    let Some(mut applied) = tree.applied(kit)? else {
         return Ok(Report::new(tree, Outcome::NotApplied, None, &Proposal::default(), options));
     };
+    let notes = applied.disown_amendments();
     let mut proposal = plan(tree, options, |planner, is_fresh| {
         if !is_fresh {
             planner.remove(&applied)?;
@@ -75,7 +76,7 @@ pub fn revert(tree: &Tree, kit: &Kit, options: RunOptions) -> Result<Report> {
     })?;
     let origin = applied.origin.clone();
     land(tree, Some(applied), &mut proposal, options, "revert")?;
-    Ok(Report::new(tree, Outcome::Reverted, Some(&origin), &proposal, options))
+    Ok(Report { notes, ..Report::new(tree, Outcome::Reverted, Some(&origin), &proposal, options) })
 }
 
 fn begin(tree: &Tree, options: RunOptions) -> Result<Option<std::fs::File>> {

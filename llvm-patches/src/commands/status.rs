@@ -126,7 +126,7 @@ fn patch_states(
     let describe = |entry: &Entry, name: &str, is_current: bool| {
         let state = match () {
             () if undone.contains(&entry.digest()) => PatchState::Undone,
-            () if entry.amended => PatchState::Amended,
+            () if !entry.is_as_made() => PatchState::Amended,
             () if is_current => PatchState::Applied,
             () => PatchState::Outdated,
         };

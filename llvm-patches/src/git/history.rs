@@ -31,8 +31,11 @@ impl Checkout {
     fn entry_of(&self, commit: &Commit) -> Result<Option<Entry>> {
         let Some(trailers) = trailers_of(commit) else { return Ok(None) };
         let changes = self.changes_of(commit)?;
+        let foreign = trailers.foreign_files(&changes);
+        let ours = changes.iter().filter(|(path, _)| !foreign.contains(*path));
         Ok(Some(Entry {
-            amended: fingerprint(&changes) != trailers.fingerprint,
+            amended: fingerprint(ours) != trailers.fingerprint,
+            foreign,
             commit: Some(commit.id()),
             ..Entry::new(trailers.role, &trailers.origin, Mail::of_commit(commit)?, changes)
         }))
@@ -81,7 +84,7 @@ impl Checkout {
     pub fn base_if_droppable(&self) -> Result<Option<Oid>> {
         let mut commit = self.repo.find_commit(self.head()?)?;
         let mut ours = HashSet::new();
-        while self.entry_of(&commit)?.is_some_and(|entry| !entry.amended) {
+        while self.entry_of(&commit)?.is_some_and(|entry| entry.is_as_made()) {
             let parent = commit.parent(0)?;
             // Our record of a change covers only the LLVM tree.
             if self.changes_outside_llvm(&parent, &commit)? {

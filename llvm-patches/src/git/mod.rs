@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryState, Signature};
+use git2::{
+    Commit, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryOpenFlags, RepositoryState,
+    Signature,
+};
 
 pub use land::Landing;
 
@@ -114,7 +117,11 @@ impl Checkout {
     }
 
     pub fn committer(&self) -> Result<Signature<'static>> {
-        self.repo.committer_from_env().ok().context(
+        // Only this flag heeds GIT_CONFIG_GLOBAL. For `repo` it would also let a hook's environment
+        // swap the index and the working tree.
+        let flags = RepositoryOpenFlags::FROM_ENV | RepositoryOpenFlags::NO_SEARCH;
+        let configured = Repository::open_ext(self.git_folder(), flags, [] as [&Path; 0])?;
+        configured.committer_from_env().ok().context(
             "git does not know who you are, so it cannot make commits\n\
              Run 'git config user.name NAME' and 'git config user.email ADDRESS' in the tree.",
         )
