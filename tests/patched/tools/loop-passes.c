@@ -116,6 +116,28 @@ KERNEL siblings(void) {
     B[1][i] = total;
 }
 
+KERNEL different_guards(int n) {
+  for (int r = 0; r < 40; r++)
+    if (r > 9)
+      for (int c = 0; c < n; c++)
+        A[r][c] = 1;
+  for (int r = 0; r < 40; r++)
+    for (int c = 0; c < n; c++)
+      B[r][c] = 2;
+}
+
+KERNEL chained_scalars(void) {
+  unsigned first = 2, second = 1;
+  for (int i = 0; i < 17; i++) {
+    if (B[i][i] & 4)
+      first += i;
+    for (int j = 0; j < 16; j++)
+      A[i][j] = v[j] * 7 + j;
+    second ^= first;
+  }
+  total = second * 3 + first;
+}
+
 // These are legal.
 KERNEL exact_sum(void) {
   unsigned sum = 0;
@@ -161,5 +183,7 @@ int main(void) {
   SHOW(exact_sum());
   SHOW(work_after_two_loops());
   SHOW(siblings());
+  SHOW(different_guards(40));
+  SHOW(chained_scalars());
   SHOW(down_the_columns());
 }
