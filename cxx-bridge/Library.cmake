@@ -55,17 +55,21 @@ macro(myanalysis_build_rust)
   set(MYANALYSIS_GENERATED "${CMAKE_CURRENT_BINARY_DIR}/generated")
   set(bridge_header "${MYANALYSIS_GENERATED}/cxx-bridge/src/ffi.rs.h")
   set(runtime_header "${MYANALYSIS_GENERATED}/rust/cxx.h")
+  # An older lld learns the target only from an object file, never from an archive.
+  file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp" CONTENT "")
+  add_library(myanalysis-empty OBJECT "${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp")
+  target_compile_options(myanalysis-empty PRIVATE -fno-lto)
   add_custom_command(OUTPUT "${rust_object}"
     BYPRODUCTS "${bridge_header}" "${runtime_header}"
     COMMAND ${MYANALYSIS_CARGO_BUILD} --package cxx-bridge
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${generated}/cxx-bridge/src/ffi.rs.h" "${bridge_header}"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${generated}/rust/cxx.h" "${runtime_header}"
     COMMAND "${CMAKE_LINKER}" -r -S -u LLVMGetMyAnalysisVersion -o "${rust_object}"
-      "${MYANALYSIS_CARGO_OUTPUT}/libcxx_bridge.a"
+      "$<TARGET_OBJECTS:myanalysis-empty>" "${MYANALYSIS_CARGO_OUTPUT}/libcxx_bridge.a"
     COMMAND "${CMAKE_OBJCOPY}" --remove-section=.llvmbc --remove-section=.llvmcmd --wildcard
       -L "mi_*" -L "_mi_*" -L "__mi_*" -L "rust_*" -L "_rust_*" -L "_R*" -L "_ZN*17h*" -L "anon.*" -L __popcountdi2 "${rust_object}"
     DEPENDS ${rust_sources} "${MYANALYSIS_WORKSPACE}/Cargo.toml" "${MYANALYSIS_WORKSPACE}/Cargo.lock"
-      "${MYANALYSIS_WORKSPACE}/cxx-bridge/cpp/Bridge.h"
+      "${MYANALYSIS_WORKSPACE}/cxx-bridge/cpp/Bridge.h" myanalysis-empty "$<TARGET_OBJECTS:myanalysis-empty>"
     COMMENT "Building the Rust half of myAnalysis"
     VERBATIM)
   add_custom_target(myanalysis-rust DEPENDS "${rust_object}")
@@ -89,6 +93,8 @@ endfunction()
 
 # LLVM's symbols come from the host. They are bound late, so that the wrong major gets a message.
 function(myanalysis_link_as_plugin target)
+  # One strong reference, in any file, would undo the weak ones that this header declares.
+  target_compile_options(${target} PRIVATE "SHELL:-include \"${MYANALYSIS_BRIDGE}/cpp/Compat.h\"")
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)
   target_link_options(${target} PRIVATE "LINKER:--version-script,${MYANALYSIS_BRIDGE}/exports.map"
     LINKER:-soname,myAnalysis.so,--gc-sections,-z,lazy)

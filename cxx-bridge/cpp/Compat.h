@@ -31,6 +31,7 @@
 // Our vtables name these, which not every major has. Were they not weak, the
 // loader would refuse a plugin for another major before it could say why.
 asm(".weak _ZN4llvm4Pass26getAdjustedAnalysisPointerEPKv\n"
+    ".weak _ZN4llvm9DbgMarker14EmptyDbgMarkerE\n"
     ".weak _ZNK4llvm10Dependence8isScalarEj\n"
     ".weak _ZNK4llvm10Dependence8isScalarEjb\n"
     ".weak _ZTVN4llvm17SimpleCaptureInfoE\n"
