@@ -18,8 +18,6 @@ Inputs inputsOf(llvm::Function &F, llvm::FunctionAnalysisManager &AM);
 
 /// A pass that -print-pipeline-passes writes as it can be read again.
 template <typename Pass> struct SpelledPass : llvm::PassInfoMixin<Pass> {
-  explicit SpelledPass(std::string Spelling) : Spelling(std::move(Spelling)) {}
-
   // NOLINTNEXTLINE(*-shadowing-base-method): the manager picks it by name.
   void printPipeline(llvm::raw_ostream &OS,
                      llvm::function_ref<llvm::StringRef(llvm::StringRef)>) {
@@ -27,6 +25,10 @@ template <typename Pass> struct SpelledPass : llvm::PassInfoMixin<Pass> {
   }
 
   std::string Spelling;
+
+private:
+  friend Pass;
+  explicit SpelledPass(std::string Spelling) : Spelling(std::move(Spelling)) {}
 };
 
 /// Gives a verdict on each loop: -passes=myAnalysis.

@@ -14,6 +14,11 @@
 #include "llvm/Transforms/IPO/PassManagerBuilder.h"
 #endif
 
+// Only a patched InitializePasses.h has this, and the lints read a stock one.
+namespace llvm {
+void initializeMyAnalysis(PassRegistry &);
+} // namespace llvm
+
 using namespace llvm;
 using namespace myanalysis;
 
