@@ -94,6 +94,133 @@ fn over_the_whole_program() -> Result<()> {
     Ok(())
 }
 
+/// Compiles each `(name, flag, text)` for a whole-program link. `libNAME` also becomes `NAME.a`.
+fn objects(sources: &[(&str, &str, &str)]) -> Result<Project> {
+    let project = project()?;
+    let llvm = Toolchain::from_env()?;
+    let clang = project.environment[0].1.to_string_lossy();
+    let wishes = ["flags", "--clang", &clang, "--whole-program"];
+    let flags = project.run(llvm.prefix().join("bin/myanalysis"), &wishes)?;
+    for (name, flag, text) in sources {
+        fs::write(project.path(name), format!("#include <stdio.h>\n{text}\n"))?;
+        project.run("sh", &["-c", &format!("\"$CC\" {} {flag} -c {name}", flags.trim())])?;
+        if let Some((stem, _)) = name.strip_prefix("lib").and_then(|own| own.split_once('.')) {
+            let files = [format!("{stem}.a"), format!("lib{stem}.o")];
+            project.run(llvm.bin.join("llvm-ar"), &["qcs", &files[0], &files[1]])?;
+        }
+    }
+    Ok(project)
+}
+
+/// Checks what the plain and the whole program print, and which objects were not joined.
+fn assert_links(project: &Project, line: &str, prints: &str, apart: &[&str]) -> Result<()> {
+    let [clang, linker] = [0, 1].map(|index| project.environment[index].1.to_string_lossy());
+    let line = Vec::from_iter(line.split(' '));
+    project.run(&*linker, &[&line[..], &["-o", "plain"]].concat())?;
+    let command = [&["link", "--clang", &clang, "--", &linker, "-o", "whole"], &line[..]].concat();
+    let log = project.run(project.path("prefix/bin/myanalysis"), &command)?;
+    for program in ["plain", "whole"] {
+        assert_eq!(project.run(project.path(program), &[])?, prints, "{program}: {line:?}");
+    }
+    let noted = log.lines().filter_map(|own| own.strip_prefix("note: ")?.split(' ').next());
+    assert_eq!(Vec::from_iter(noted), apart, "{log}");
+    Ok(())
+}
+
+#[test]
+fn whole_programs_honour_flags_that_rebind_symbols() -> Result<()> {
+    let project = objects(&[
+        ("m.c", "", r#"int foo(void); int main() { printf("%d", foo()); }"#),
+        ("w.c", "", "int __real_foo(void); int __wrap_foo(void) { return 41 + __real_foo(); }"),
+        ("libfoo.c", "", "int foo(void) { return 1; }"),
+        ("bar.c", "", "int bar(void) { return 7; }"),
+    ])?;
+    fs::write(project.path("wrap"), "--wrap foo")?;
+    fs::write(project.path("driver"), "-Wl,--wrap=foo")?;
+    fs::write(
+        project.path("script"),
+        "foo = bar; SECTIONS { .x : { *(.x) } } INSERT AFTER .text;",
+    )?;
+    for flag in
+        ["-Wl,--wrap=foo", "-Wl,-wrap,foo", "-Xlinker --wrap -Xlinker foo", "-Wl,@wrap", "@driver"]
+    {
+        assert_links(&project, &format!("m.o w.o foo.a {flag}"), "42", &["foo.a(libfoo.o)"])?;
+    }
+    for flag in ["-Wl,--defsym=foo=bar", "-Wl,--defsym,foo=bar", "-T script"] {
+        assert_links(&project, &format!("m.o libfoo.o bar.o {flag}"), "7", &["libfoo.o"])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn whole_programs_keep_the_order_of_constructors_and_weak_symbols() -> Result<()> {
+    let source = |n: u32, more: &str| {
+        format!(
+            r#"inline int e{n} = printf("e{n} "); static int f = printf("f{n} ");
+               inline int shared = printf("shared "); {more}"#
+        )
+    };
+    let weak = |n: u32| format!("__attribute__((weak)) int w() {{ return {n}; }}");
+    let main = r#"static int f = printf("m "); int w(); int main() { printf("%d", w()); }"#;
+    let project = objects(&[
+        ("m.cpp", "", main),
+        ("a.cpp", "-std=c++17", &source(1, "")),
+        ("b.cpp", "-std=c++17", &source(2, &(weak(2) + r#" asm("nop");"#))),
+        ("c.cpp", "-std=c++17", &source(3, "")),
+        ("w.cpp", "", &weak(4)),
+    ])?;
+    for flag in ["-fuse-ld=bfd", "-Wl,--gc-sections"] {
+        let line = format!("m.o a.o c.o w.o {flag}");
+        assert_links(&project, &line, "m e1 shared f1 e3 f3 4", &[])?;
+    }
+    assert_links(&project, "b.o m.o a.o", "e2 shared f2 m e1 f1 2", &["b.o"])?;
+    let prints = "m e2 shared f2 e3 f3 2";
+    assert_links(&project, "m.o b.o c.o w.o", prints, &["b.o", "c.o", "w.o"])?;
+    project.run(&project.environment[1].1, &["-std=c++17", "-O3", "-c", "b.cpp"])?;
+    assert_links(&project, "m.o b.o c.o w.o", prints, &["c.o", "w.o"])
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn whole_programs_keep_names_in_assembly_to_their_files() -> Result<()> {
+    let variable = |name: &str, n: u32| {
+        format!(
+            r#"static int v __attribute__((used)) = {n};
+               int {name}(void) {{ int r; asm("nop\n\tmovl v(%%rip), %0" : "=r"(r)); return r; }}"#
+        )
+    };
+    let label = |name: &str, n: u32| {
+        format!(
+            r#"asm(".text\nhelper: movl ${n}, %eax\nret"); int helper(void);
+               int {name}(void) {{ return helper(); }}"#
+        )
+    };
+    let main = r#"int a(), b(); int main() { asm("pause"); printf("%d %d", a(), b()); }"#;
+    let project = objects(&[
+        ("m.c", "", main),
+        ("s1.c", "", &variable("a", 1)),
+        ("s2.c", "", &variable("b", 2)),
+        ("a1.c", "", &label("a", 1)),
+        ("a2.c", "", &label("b", 2)),
+    ])?;
+    assert_links(&project, "m.o s1.o s2.o", "1 2", &["s1.o", "s2.o"])?;
+    assert_links(&project, "a1.o m.o a2.o", "1 2", &["a1.o", "a2.o"])
+}
+
+#[test]
+fn whole_programs_name_the_objects_that_they_cannot_join() -> Result<()> {
+    let project = objects(&[
+        ("m.c", "-femulated-tls", r#"extern __thread int t; int main() { printf("%d", t); }"#),
+        ("t.c", "-femulated-tls", "__thread int t = 5;"),
+        ("n.c", "", "int w(void); int main() { return w(); }"),
+        ("libw.c", "-fshort-wchar", r#"int w(void) { return sizeof(L"a"); }"#),
+    ])?;
+    assert_links(&project, "m.o t.o", "5", &["m.o", "t.o"])?;
+    let error = assert_links(&project, "n.o w.a", "", &[]).expect_err("two sizes").to_string();
+    assert!(error.contains("cannot join w.a(libw.o)") && error.contains("wchar_size"), "{error}");
+    Ok(())
+}
+
 #[test]
 fn the_users_own_pass_runs_last_in_every_mode() -> Result<()> {
     let project = project()?;

@@ -18,10 +18,37 @@ type Stamp = [u8; 8];
 
 /// One argument of the link.
 pub struct Input {
-    argument: PathBuf,
-    modules: Vec<(Stamp, Vec<u8>)>,
-    /// An archive's other members.
-    others: Vec<Vec<u8>>,
+    pub argument: PathBuf,
+    modules: Vec<Module>,
+    /// An archive's other members, or a file with no bitcode.
+    pub others: Vec<Vec<u8>>,
+}
+
+/// An object that the link took, and that holds bitcode.
+pub struct Module {
+    pub stamp: Stamp,
+    /// As a linker would write it: `main.o` or `libm.a(sin.o)`.
+    pub name: String,
+    pub object: Vec<u8>,
+    is_member: bool,
+}
+
+impl Module {
+    pub fn bitcode(&self) -> &[u8] {
+        section(&self.object, BITCODE_SECTION).unwrap_or_default()
+    }
+
+    /// A file with which to link it as it is. `folder` need not exist yet.
+    pub fn file(&self, input: &Input, folder: &Path) -> Result<PathBuf> {
+        if !self.is_member {
+            return Ok(input.argument.clone());
+        }
+        fs::create_dir(folder)?;
+        let file = folder.join(Path::new(&self.name).file_name().unwrap_or_default());
+        let file = file.with_added_extension("o");
+        fs::write(&file, &self.object)?;
+        Ok(file)
+    }
 }
 
 fn section<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
@@ -39,13 +66,15 @@ impl Input {
         if argument == output || !input.argument.is_file() {
             return Ok(input);
         }
-        for object in
+        for (member, object) in
             objects_in(&input.argument).with_context(|| format!("cannot read {argument:?}"))?
         {
             // An object that 'ld -r' made of several stays as it is.
             match (&stamps(&object)[..], section(&object, BITCODE_SECTION)) {
-                (&[stamp], Some(bitcode)) if taken.contains(&stamp) => {
-                    input.modules.push((stamp, bitcode.into()))
+                (&[stamp], Some(_)) if taken.contains(&stamp) => {
+                    let (file, is_member) = (argument.display(), member.is_some());
+                    let name = member.map_or(file.to_string(), |own| format!("{file}({own})"));
+                    input.modules.push(Module { stamp, name, object, is_member })
                 }
                 _ => input.others.push(object),
             }
@@ -53,7 +82,7 @@ impl Input {
         Ok(input)
     }
 
-    pub fn gave_bitcode(&self) -> bool {
+    fn gave_bitcode(&self) -> bool {
         !self.modules.is_empty()
     }
 
@@ -79,30 +108,29 @@ impl Input {
     }
 }
 
-/// An archive's members, or else the file itself.
-fn objects_in(file: &Path) -> Result<Vec<Vec<u8>>> {
+/// An archive's members with their names, or else the file itself.
+fn objects_in(file: &Path) -> Result<Vec<(Option<String>, Vec<u8>)>> {
     let bytes = fs::read(file)?;
-    let Ok(archive) = ArchiveFile::parse(&*bytes) else { return Ok(vec![bytes]) };
+    let Ok(archive) = ArchiveFile::parse(&*bytes) else { return Ok(vec![(None, bytes)]) };
     let content = |member: object::read::archive::ArchiveMember| {
+        let name = Some(String::from_utf8_lossy(member.name()).into_owned());
         if member.is_thin() {
-            return Ok(fs::read(file.with_file_name("").join(str::from_utf8(member.name())?))?);
+            let path = file.with_file_name("").join(str::from_utf8(member.name())?);
+            return Ok((name, fs::read(path)?));
         }
-        Ok(member.data(&*bytes)?.to_vec())
+        Ok((name, member.data(&*bytes)?.to_vec()))
     };
     archive.members().map(|member| content(member?)).collect()
 }
 
-/// Writes the modules in the order of the first link, which is that of their constructors.
-pub fn write_modules(inputs: &[Input], taken: &[Stamp], folder: &Path) -> Result<Vec<PathBuf>> {
-    let modules: HashMap<_, _> = inputs
-        .iter()
-        .flat_map(|input| &input.modules)
-        .map(|(stamp, bitcode)| (stamp, bitcode))
-        .collect();
-    let write = |(index, bitcode)| {
-        let file = folder.join(format!("{index}.bc"));
-        fs::write(&file, bitcode)?;
-        Ok(file)
-    };
-    taken.iter().filter_map(|stamp| modules.get(stamp)).enumerate().map(write).collect()
+/// The modules in the order of the first link, which is that of their constructors, each with
+/// the first argument that has it.
+pub fn in_link_order<'a>(inputs: &'a [Input], taken: &[Stamp]) -> Vec<(usize, &'a Module)> {
+    let mut modules = HashMap::new();
+    for (index, input) in inputs.iter().enumerate() {
+        for module in &input.modules {
+            modules.entry(module.stamp).or_insert((index, module));
+        }
+    }
+    taken.iter().filter_map(|stamp| modules.get(stamp).copied()).collect()
 }

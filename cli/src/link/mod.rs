@@ -5,6 +5,8 @@
 //! and compiled, and the link runs again with that one object in their place.
 
 mod inputs;
+mod merge;
+mod rebound;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -53,34 +55,52 @@ pub fn run(command: &Command) -> Result<()> {
     let taken = inputs::stamps(&fs::read(&trial)?);
     let inputs = arguments.iter().map(|argument| Input::read(argument, output, &taken));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
-    let modules = inputs::write_modules(&inputs, &taken, scratch.path())?;
+    let modules = inputs::in_link_order(&inputs, &taken);
     ensure!(
         !modules.is_empty(),
         "no object in this link holds bitcode; compile with 'myanalysis flags --whole-program'"
     );
 
-    let kept = PathBuf::from(output).with_added_extension("whole.bc");
-    let mut whole = Some(scratch.path().join("whole.o"));
-    capture(
-        Process::new(clang.tool("llvm-link")?)
-            .arg(response_file(&modules, scratch.path())?)
-            .arg("-o")
-            .arg(&kept),
-    )?;
-    analyse_and_compile(
-        &wishes,
-        &clang,
-        &target_flags(&arguments),
-        &kept,
-        &scratch.path().join("whole.o"),
-    )?;
+    let rebound = rebound::symbols(&arguments)?;
+    let parts = merge::plan(&modules, &inputs, &rebound, &clang, scratch.path())?;
+    for part in &parts {
+        if let Some(why) = &part.apart {
+            eprintln!("note: {} is linked as it is, and no pass sees it: {why}", part.module.name);
+        }
+    }
 
-    let mut relink = Vec::new();
+    let kept = PathBuf::from(output).with_added_extension("whole.bc");
+    let whole = scratch.path().join("whole.o");
+    let joined = Vec::from_iter(parts.iter().filter(|part| part.apart.is_none()));
+    if joined.is_empty() {
+        // An earlier link's would pass for this one's.
+        _ = fs::remove_file(&kept);
+    } else {
+        merge::join(&joined, &clang, scratch.path(), &kept)?;
+        analyse_and_compile(&wishes, &clang, &target_flags(&arguments), &kept, &whole)
+            .with_context(|| format!("cannot analyse and compile {}", kept.display()))?;
+    }
+
+    let (mut relink, mut unplaced, mut placed) = (Vec::new(), Some(whole.clone()), 0);
     for (index, input) in inputs.iter().enumerate() {
-        relink.extend(whole.take_if(|_| input.gave_bitcode()));
+        // Archive members are named outright, as the linker might now take them in another order.
+        let end = parts.iter().rposition(|part| part.input == index).map_or(0, |last| last + 1);
+        for part in parts.iter().take(end).skip(placed) {
+            let folder = scratch.path().join(format!("member{placed}"));
+            relink.extend(match part.apart {
+                Some(_) => Some(part.module.file(&inputs[part.input], &folder)?),
+                None => unplaced.take(),
+            });
+            placed += 1;
+        }
         relink.extend(input.remainder(&clang, &scratch.path().join(index.to_string()))?);
     }
-    run_aloud(Process::new(linker).arg(response_file(&relink, scratch.path())?))
+    run_aloud(Process::new(linker).arg(response_file(&relink, scratch.path())?)).with_context(
+        || {
+            let (whole, kept) = (whole.display(), kept.display());
+            format!("the program links as usual, but not with {whole}, which is the code of {kept}")
+        },
+    )
 }
 
 fn analyse_and_compile(
