@@ -260,8 +260,9 @@ impl<'s> Search<'s, '_, '_> {
         let [earlier, later] = instances;
         let in_vector_code =
             self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
-        let needs_data =
-            pair.precision(shared) != Precision::Exact || in_addresses.has(Traits::PATH);
+        let needs_data = pair.precision(shared) != Precision::Exact
+            || in_addresses.has(Traits::PATH)
+            || self.judge.rests_on_opaque_tests(self.accesses);
         Ok(Some(Box::new(Conflict {
             earlier,
             later,

@@ -5,6 +5,7 @@ mod conditions;
 mod conflict;
 pub mod copies;
 mod memory;
+mod opaque;
 mod origins;
 mod pattern;
 mod reductions;
