@@ -35,6 +35,34 @@ fn every_fix_works() -> Result<()> {
 }
 
 #[test]
+fn stores_to_one_place_stay_in_their_loops() -> Result<()> {
+    let loops = [
+        ("global", "g = p[i]; o[i] = g * 2;", "carried"),
+        ("pointer", "*l = p[i]; o[i] = *l * 2;", "carried"),
+        ("array", "s[0] = p[i]; s[1] = p[i] + 1; o[i] = s[0] * s[1];", "carried"),
+        ("global_sum", "g += p[i];", "reduction"),
+        ("pointer_sum", "*l += p[i];", "reduction"),
+        ("element_sum", "o[n] += p[i];", "reduction"),
+        ("some_sum", "if (p[i] > 0) g += p[i];", "reduction"),
+        ("two_sums", "g += p[i]; o[i] = 0; g += l[i];", "reduction"),
+        ("maximum", "g = p[i] > g ? p[i] : g;", "reduction"),
+    ];
+    let functions = loops.map(|(name, body, _)| {
+        format!(
+            "void {name}(int *restrict o, int *restrict p, int *restrict l, int n) {{\n\
+             for (int i = 0; i < n; i++) {{ {body} }} }}\n"
+        )
+    });
+    let project = Project::of(&[])?;
+    project.write("cells.c", format!("int g, s[2];\n{}", functions.concat()))?;
+    let report = project.json(&["cells.c"])?;
+    for (name, _, verdict) in loops {
+        assert_eq!(instance(&report, name)?["verdict"], verdict, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
 fn every_arrow_is_a_dependence() -> Result<()> {
     type Depends = fn(&[i64], &[i64]) -> bool;
     let truths: [(&str, usize, Depends); 4] = [

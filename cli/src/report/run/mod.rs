@@ -19,9 +19,14 @@ use super::model::Failure;
 use super::record::Remark;
 
 /// LLVM's own flags that keep a loop as it was written: not made into `memset` or a formula, and
-/// with no load turned into a register, which would look like a value that iterations hand on.
-const AS_WRITTEN: [&str; 3] =
-    ["-disable-loop-idiom-all", "-replexitval=never", "-enable-gvn-memdep=false"];
+/// with no load turned into a register, which would look like a value that iterations hand on,
+/// and no store moved out of the loop, which would hide that every iteration makes it.
+const AS_WRITTEN: [&str; 4] = [
+    "-disable-loop-idiom-all",
+    "-replexitval=never",
+    "-enable-gvn-memdep=false",
+    "-disable-licm-promotion",
+];
 
 /// The remarks on one file, and what is needed to place them.
 pub struct Record {
