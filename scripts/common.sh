@@ -35,7 +35,7 @@ need_compilers() {
 
 # Sets LLVM_CONFIG and major from a major or a path to llvm-config. The default is the newest.
 choose_llvm() {
-  local choice=${1:-} candidate
+  local choice=${1:-} candidate headers
   for candidate in {22..14}; do
     if [[ -z $choice ]] && command -v "llvm-config-$candidate" >/dev/null; then
       choice=$candidate
@@ -44,8 +44,9 @@ choose_llvm() {
   choice=${choice:-$(command -v llvm-config || echo 22)}
   if [[ $choice =~ ^[0-9]+$ ]]; then
     ((choice >= 14 && choice <= 22)) || fail "LLVM $choice is not supported: choose 14 to 22"
-    [[ -e $("llvm-config-$choice" --includedir 2>/dev/null)/llvm/Pass.h ]] ||
-      need_packages "llvm-$choice-dev"
+    headers=$("llvm-config-$choice" --includedir 2>/dev/null) || true
+    [[ -e $headers/llvm/Pass.h && -e $headers/clang/Lex/Pragma.h ]] ||
+      need_packages "llvm-$choice-dev" "libclang-$choice-dev"
     choice=llvm-config-$choice
   fi
   LLVM_CONFIG=$(command -v "$choice") || fail "'$choice' is neither a major nor an llvm-config"

@@ -22,11 +22,26 @@ myanalysis_build_rust()
 add_library(myanalysis-plugin MODULE ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/Plugin.cpp")
 myanalysis_configure(myanalysis-plugin)
 myanalysis_link_as_plugin(myanalysis-plugin)
-target_include_directories(myanalysis-plugin SYSTEM PRIVATE "${llvm_includedir}")
 # Without RTTI, a host that was built without it can load us too. An LLVM without assertions
 # lacks the checking code that its headers call unless NDEBUG is set.
-target_compile_options(myanalysis-plugin PRIVATE -O2 -Wall -fno-rtti -fno-exceptions
+add_library(myanalysis-flags INTERFACE)
+target_include_directories(myanalysis-flags SYSTEM INTERFACE "${llvm_includedir}")
+target_compile_options(myanalysis-flags INTERFACE -O2 -Wall -fno-rtti -fno-exceptions
   -fvisibility-inlines-hidden -ffunction-sections "$<IF:$<BOOL:${llvm_assertion-mode}>,-UNDEBUG,-DNDEBUG>")
+target_link_libraries(myanalysis-plugin PRIVATE myanalysis-flags)
+
+if(EXISTS "${llvm_includedir}/clang/Lex/Pragma.h")
+  add_library(myanalysis-pragma OBJECT "${MYANALYSIS_BRIDGE}/cpp/hosts/PluginPragma.cpp")
+  set_target_properties(myanalysis-pragma PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_STANDARD 17)
+  target_include_directories(myanalysis-pragma PRIVATE "${MYANALYSIS_BRIDGE}/include")
+  target_link_libraries(myanalysis-pragma PRIVATE myanalysis-flags)
+  add_custom_command(OUTPUT Pragma.o DEPENDS myanalysis-pragma "$<TARGET_OBJECTS:myanalysis-pragma>"
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--weaken-symbol=*5clang*" "$<TARGET_OBJECTS:myanalysis-pragma>" Pragma.o
+    VERBATIM)
+  target_sources(myanalysis-plugin PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/Pragma.o")
+else()
+  message(WARNING "This plugin will not know '#pragma xTool': clang's headers are not in ${llvm_includedir}")
+endif()
 
 install(TARGETS myanalysis-plugin DESTINATION lib)
 install(DIRECTORY "${MYANALYSIS_BRIDGE}/include/" DESTINATION include)

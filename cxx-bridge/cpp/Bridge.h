@@ -17,6 +17,7 @@ class Function;
 class LoopInfo;
 class Module;
 class ScalarEvolution;
+class TargetLibraryInfo;
 class Value;
 } // namespace llvm
 
@@ -33,6 +34,8 @@ struct Inputs {
   bool Optimised = true;
   /// The loops that SE knows, where those are not LI. They may be out of date.
   const llvm::LoopInfo *LoopsOfSE = nullptr;
+  /// Without it, new code calls no library.
+  const llvm::TargetLibraryInfo *Library = nullptr;
 };
 
 namespace bridge {
@@ -43,6 +46,7 @@ struct Argument;
 struct BlockFacts;
 struct CallFacts;
 struct LoopFacts;
+enum class NoticeKind : uint8_t;
 struct Place;
 struct TypeFacts;
 struct ValueFacts;
@@ -71,6 +75,9 @@ public:
   bool mayReturnTwice() const;
   /// All ones if ScalarEvolution knows no bound.
   uint64_t mostRepeats(const llvm::BasicBlock &Header) const;
+  /// Whether a load's address is valid wherever it is known.
+  bool canAlwaysLoad(const llvm::Value &Load) const;
+  bool canAllocate() const;
 
 private:
   struct State;
@@ -108,6 +115,22 @@ private:
 Place place(const llvm::Value &I);
 TypeFacts typeFacts(size_t Node);
 rust::String demangled(rust::Slice<const uint8_t> Name);
+
+/// A node with the parts of Like that is the same as no other.
+const llvm::Value &distinctNode(const llvm::Value &Like, bool NamesItself);
+bool isTuple(const llvm::Value &V);
+void eraseList(llvm::Module *M, rust::Str Name);
+const llvm::Value &withoutCasts(const llvm::Value &Pointer);
+/// Puts an empty block on an edge.
+const llvm::BasicBlock &splitEdge(const llvm::BasicBlock &Source,
+                                  const llvm::BasicBlock &Target);
+/// Drops what held only in an instruction's old place, or for its old operands.
+void dropPromises(const llvm::Value &V, bool IsMoved);
+/// The verifier's complaint about a function, or nothing.
+rust::String verify(const llvm::Value &F);
+void eraseUnreachable(const llvm::Value &F);
+void notify(const llvm::Value &Owner, NoticeKind Kind, const Place &At,
+            rust::Slice<const Argument> Arguments);
 
 } // namespace bridge
 } // namespace myanalysis

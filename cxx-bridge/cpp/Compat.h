@@ -7,6 +7,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Transforms/Scalar/SROA.h"
 
 #include <type_traits>
 
@@ -74,6 +75,14 @@ void forEachDebugVariable(llvm::Function &F, Visitor Visit) {
     if (auto *Record = llvm::dyn_cast<llvm::DbgVariableIntrinsic>(&I))
       Visit(I, *Record, nullptr);
   }
+}
+
+inline llvm::SROAPass makeSROA() {
+#if LLVM_VERSION_MAJOR >= 16
+  return llvm::SROAPass(llvm::SROAOptions::ModifyCFG);
+#else
+  return {};
+#endif
 }
 
 /// Builds a Dependence, whose later majors also take run-time assumptions.

@@ -8,6 +8,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -181,6 +182,19 @@ uint64_t Host::mostRepeats(const BasicBlock &Header) const {
   const SCEV *Most = In.SE.getConstantMaxBackedgeTakenCount(L);
   const auto *Count = dyn_cast<SCEVConstant>(Most);
   return Count ? Count->getAPInt().getLimitedValue() : UINT64_MAX;
+}
+
+bool Host::canAlwaysLoad(const Value &V) const {
+  return isSafeToSpeculativelyExecute(&cast<Instruction>(V));
+}
+
+bool Host::canAllocate() const {
+  const Inputs &In = Self->In;
+  auto IsOutside = [&](LibFunc Which) {
+    const Function *Own = In.F.getParent()->getFunction(In.Library->getName(Which));
+    return In.Library->has(Which) && (!Own || Own->isDeclaration());
+  };
+  return In.Library && IsOutside(LibFunc_malloc) && IsOutside(LibFunc_free);
 }
 
 bool isObject(const Value &Pointer) { return isIdentifiedObject(&Pointer); }

@@ -3,6 +3,7 @@
 #include "Registration.h"
 
 #include "Compat.h"
+#include "DirectivePasses.h"
 #include "Extras.h"
 #include "myAnalysis/Analysis.h"
 
@@ -125,18 +126,26 @@ void addLastPasses(PassBuilder &PB, PipelineParser Parse,
       MPM.addPass(ErrorPass("-myanalysis-then: " + toString(std::move(Fault))));
 }
 
-void registerPasses(PassBuilder &PB, PipelineParser Parse) {
-  // The mark dies with its builder, whose address another may then take.
-  static thread_local std::weak_ptr<const PassBuilder *> Latest;
+std::shared_ptr<const PassBuilder *>
+markOnce(const PassBuilder &PB, std::weak_ptr<const PassBuilder *> &Latest) {
   if (auto Served = Latest.lock(); Served && *Served == &PB)
-    return;
+    return nullptr;
   auto Mark = std::make_shared<const PassBuilder *>(&PB);
   Latest = Mark;
+  return Mark;
+}
+
+void registerPasses(PassBuilder &PB, PipelineParser Parse) {
+  static thread_local std::weak_ptr<const PassBuilder *> Latest;
+  auto Mark = markOnce(PB, Latest);
+  if (!Mark)
+    return;
   PB.registerAnalysisRegistrationCallback([Mark](FunctionAnalysisManager &AM) {
     AM.registerPass([] { return Analysis(); });
   });
   SharedNotes Notes = VerdictPass::newNotes();
   registerNames(PB, Parse, Notes);
+  registerDirectiveNames(PB);
   registerPlaces(PB, Parse, Notes);
   registerEmbedding(PB);
 }

@@ -32,6 +32,12 @@ bool hostHasFlags();
 /// Acts as -myanalysis-enable=on, unless the user gives that flag.
 void enableAtEveryLevel();
 
+/// Null if Latest marks this builder already. Keep the mark in a callback, so
+/// that it dies with its builder, whose address another may then take.
+std::shared_ptr<const llvm::PassBuilder *>
+markOnce(const llvm::PassBuilder &PB,
+         std::weak_ptr<const llvm::PassBuilder *> &Latest);
+
 /// Teaches a pass builder our names, and places the pass in its pipelines.
 /// A second call for the same builder does nothing.
 void registerPasses(llvm::PassBuilder &PB, PipelineParser Parse);

@@ -160,16 +160,9 @@ void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
   DebugLoc Start = Self->startOf(Header, /*MayGuess=*/true);
   OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name), Start, &Header);
-  bool InExtras = false;
-  for (const Argument &Piece : Arguments) {
-    if (Piece.is_extra && !std::exchange(InExtras, true))
-      Remark << ore::setExtraArgs();
-    Remark << ore::NV(toLLVM(Piece.key), toLLVM(Piece.text));
-  }
+  addArguments(Remark, Arguments);
   if (const DISubprogram *Home =
           Start ? Start->getScope()->getSubprogram() : nullptr) {
-    if (!InExtras)
-      Remark << ore::setExtraArgs();
     StringRef Symbol = Home->getLinkageName();
     Remark << ore::NV("WrittenIn", Symbol.empty() ? Home->getName() : Symbol);
     if (const DICompileUnit *Unit = Home->getUnit())

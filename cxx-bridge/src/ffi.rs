@@ -1,5 +1,8 @@
 //! All that crosses between Rust and C++. `cpp/Bridge.h` documents the C++ side.
 
+use crate::directives::markers::{lower_markers, marked_functions};
+use crate::directives::pragma::read_pragma;
+use crate::directives::{has_directives, report_lost_directives, settle_directives};
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
 use crate::plugin::require_host_major;
@@ -75,6 +78,7 @@ mod bridge {
     }
 
     /// Line 0 means that there is no location.
+    #[derive(Clone)]
     struct Place {
         file: String,
         line: u32,
@@ -117,6 +121,27 @@ mod bridge {
         text: &'a str,
         /// It goes in the record but not in the message.
         is_extra: bool,
+    }
+
+    enum NoticeKind {
+        Applied,
+        Missed,
+        Refused,
+    }
+
+    struct Marked {
+        function: *mut Value,
+    }
+
+    /// `myAnalysis/Directives.h` has its twin, for clang.
+    #[derive(Default)]
+    struct Reading {
+        marker: String,
+        goes_before_loop: bool,
+        goes_before_block: bool,
+        mistake: String,
+        token: usize,
+        replacement: String,
     }
 
     struct OptionDefinition {
@@ -173,6 +198,8 @@ mod bridge {
         fn typesMayAlias(self: &Host, a: usize, b: usize) -> bool;
         fn mayReturnTwice(self: &Host) -> bool;
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
+        fn canAlwaysLoad(self: &Host, load: &Value) -> bool;
+        fn canAllocate(self: &Host) -> bool;
 
         fn isObject(pointer: &Value) -> bool;
         fn returnedArgument(call: &Value) -> *const Value;
@@ -192,6 +219,16 @@ mod bridge {
         fn operandText(self: &Reporter, value: &Value) -> String;
         fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);
         fn print(self: &Reporter, line: &str);
+
+        fn distinctNode(like: &Value, names_itself: bool) -> &Value;
+        fn isTuple(value: &Value) -> bool;
+        unsafe fn eraseList(module: *mut Module, name: &str);
+        fn withoutCasts(pointer: &Value) -> &Value;
+        fn splitEdge<'a>(source: &'a BasicBlock, target: &BasicBlock) -> &'a BasicBlock;
+        fn dropPromises(instruction: &Value, is_moved: bool);
+        fn verify(function: &Value) -> String;
+        fn eraseUnreachable(function: &Value);
+        fn notify(function: &Value, kind: NoticeKind, place: &Place, arguments: &[Argument]);
     }
 
     extern "Rust" {
@@ -227,6 +264,13 @@ mod bridge {
             speaks: bool,
         );
         fn report(self: &mut Notes, host: &Host, reporter: &Reporter, options: &Options);
+
+        fn read_pragma(tokens: &[String], place: &Place) -> Reading;
+        unsafe fn marked_functions(module: *const Module) -> Vec<Marked>;
+        fn lower_markers(host: &Host, options: &Options);
+        fn has_directives(function: &Value) -> bool;
+        fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;
+        unsafe fn report_lost_directives(module: *mut Module);
 
         unsafe fn embed_bitcode(module: *mut Module);
         fn require_host_major(built_for: &str);

@@ -61,6 +61,14 @@ impl Options {
         self.0.embeds_bitcode
     }
 
+    pub fn clauses(&self) -> &[String] {
+        &self.0.clauses
+    }
+
+    pub fn why_directives_are_off(&self, is_optimised: bool) -> Option<&'static str> {
+        self.0.why_directives_are_off(is_optimised)
+    }
+
     pub fn runs_on(&self, function: &ffi::Value) -> bool {
         let function = Value::from(function);
         self.0.enabled != Some(false)

@@ -35,4 +35,12 @@ impl Host for Subject<'_> {
     fn most_repeats(&self, id: LoopId) -> Option<u64> {
         Some(self.llvm.mostRepeats(self.handles.headers[id].cxx())).filter(|&most| most != u64::MAX)
     }
+
+    fn can_always_load(&self, load: ValueId) -> bool {
+        self.llvm.canAlwaysLoad(self.handles.values[load].cxx())
+    }
+
+    fn can_allocate(&self) -> bool {
+        self.llvm.canAllocate()
+    }
 }

@@ -6,7 +6,7 @@ use std::iter::successors;
 use std::ptr::NonNull;
 
 use llvm_sys::core::*;
-use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
+use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMTypeRef, LLVMValueRef};
 use llvm_sys::{
     LLVMAtomicOrdering, LLVMBasicBlock, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMValue,
 };
@@ -19,7 +19,7 @@ pub struct Value(NonNull<LLVMValue>);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Block(NonNull<LLVMBasicBlock>);
 
-fn value(raw: LLVMValueRef) -> Option<Value> {
+pub fn value(raw: LLVMValueRef) -> Option<Value> {
     NonNull::new(raw).map(Value)
 }
 
@@ -30,6 +30,12 @@ fn block(raw: LLVMBasicBlockRef) -> Option<Block> {
 impl From<&ffi::Value> for Value {
     fn from(value: &ffi::Value) -> Self {
         Self(NonNull::from(value).cast())
+    }
+}
+
+impl From<&ffi::BasicBlock> for Block {
+    fn from(block: &ffi::BasicBlock) -> Self {
+        Self(NonNull::from(block).cast())
     }
 }
 
@@ -75,6 +81,21 @@ impl Value {
         next_instruction(raw) -> Option<Value> = value(LLVMGetNextInstruction(raw));
         name(raw) -> &'static [u8] = text(|length| LLVMGetValueName2(raw, length));
         source_file(raw) -> &'static [u8] = text(|length| LLVMGetSourceFileName(LLVMGetGlobalParent(raw), length));
+        ty(raw) -> LLVMTypeRef = LLVMTypeOf(raw);
+        alignment(raw) -> u32 = LLVMGetAlignment(raw);
+        set_alignment(raw, bytes: u32) -> () = LLVMSetAlignment(raw, bytes);
+        set_operand(raw, index: u32, operand: Value) -> () = LLVMSetOperand(raw, index, operand.raw());
+        set_successor(raw, index: u32, next: Block) -> () = LLVMSetSuccessor(raw, index, next.raw());
+        add_incoming(raw, value: Value, from: Block) -> () = LLVMAddIncoming(raw, &mut value.raw(), &mut from.raw(), 1);
+        replace_and_erase(raw, with: Value) -> () = { LLVMReplaceAllUsesWith(raw, with.raw()); LLVMInstructionEraseFromParent(raw) };
+    }
+
+    pub fn new(raw: LLVMValueRef) -> Self {
+        value(raw).expect("LLVM made a value")
+    }
+
+    pub fn raw(self) -> LLVMValueRef {
+        self.0.as_ptr()
     }
 
     pub fn from_cxx(raw: *const ffi::Value) -> Option<Self> {
@@ -110,7 +131,20 @@ impl Block {
         as_value(raw) -> Value = value(LLVMBasicBlockAsValue(raw)).expect("a block is a value");
         next(raw) -> Option<Block> = block(LLVMGetNextBasicBlock(raw));
         first_instruction(raw) -> Option<Value> = value(LLVMGetFirstInstruction(raw));
-        terminator(raw) -> Value = value(LLVMGetBasicBlockTerminator(raw)).expect("a well-formed block");
+        end(raw) -> Option<Value> = value(LLVMGetBasicBlockTerminator(raw));
+        function(raw) -> Value = Value::new(LLVMGetBasicBlockParent(raw));
+    }
+
+    pub fn new(raw: LLVMBasicBlockRef) -> Self {
+        block(raw).expect("LLVM made a block")
+    }
+
+    pub fn raw(self) -> LLVMBasicBlockRef {
+        self.0.as_ptr()
+    }
+
+    pub fn terminator(self) -> Value {
+        self.end().expect("a well-formed block")
     }
 
     pub fn from_cxx(raw: *const ffi::BasicBlock) -> Option<Self> {
@@ -124,7 +158,7 @@ impl Block {
 
 /// # Safety
 /// `get` must return bytes that stay as they are, and set their length.
-unsafe fn text(get: impl FnOnce(&mut usize) -> *const std::ffi::c_char) -> &'static [u8] {
+pub unsafe fn text(get: impl FnOnce(&mut usize) -> *const std::ffi::c_char) -> &'static [u8] {
     let mut length = 0;
     let start = get(&mut length);
     if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), length) } }

@@ -1,16 +1,20 @@
 //! All of myAnalysis that touches LLVM. It reads IR into the model and carries answers back.
 
+mod directives;
 mod embed;
 mod faults;
 mod ffi;
 mod flags;
 mod host;
 mod ir;
+mod loops;
+mod metadata;
 mod plugin;
 mod reader;
 mod session;
 mod source;
 mod verdicts;
+mod writer;
 
 /// The analysis makes many small, short-lived objects. This serves only our own Rust code.
 #[global_allocator]

@@ -2,7 +2,7 @@
 
 use rust_pass::Analysis;
 use rust_pass::options::without_signature;
-use rust_pass::report::{self, Remark};
+use rust_pass::report::{self, Message, Remark};
 use rustc_hash::FxHashMap;
 
 use crate::faults::contain;
@@ -90,15 +90,23 @@ fn judge(
 }
 
 fn deliver(remark: &Remark, names: &Names) {
-    let file = String::from_utf8_lossy(names.function.source_file());
-    names.reporter.print(&remark.line(&file, &without_signature(&names.function.source_name())));
-    let groups = [(&remark.message.pieces, false), (&remark.message.extras, true)];
-    let arguments = groups.into_iter().flat_map(|(pieces, is_extra)| {
-        pieces.iter().map(move |piece| Argument { key: piece.key, text: &piece.text, is_extra })
-    });
+    names.reporter.print(&line(remark, names.function));
     names.reporter.remark(
         names.handles.headers[remark.id].cxx(),
         remark.name,
-        &arguments.collect::<Vec<_>>(),
+        &arguments(&remark.message),
     );
+}
+
+pub fn line(remark: &Remark, function: Value) -> String {
+    let file = String::from_utf8_lossy(function.source_file());
+    remark.line(&file, &without_signature(&function.source_name()))
+}
+
+pub fn arguments(message: &Message) -> Vec<Argument<'_>> {
+    let groups = [(&message.pieces, false), (&message.extras, true)];
+    let arguments = groups.into_iter().flat_map(|(pieces, is_extra)| {
+        pieces.iter().map(move |piece| Argument { key: piece.key, text: &piece.text, is_extra })
+    });
+    arguments.collect()
 }

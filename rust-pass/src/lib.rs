@@ -7,6 +7,7 @@
 
 mod alias;
 mod budget;
+pub mod directive;
 mod domain;
 mod flow;
 mod lowering;
@@ -17,6 +18,7 @@ mod pair;
 pub mod report;
 mod solver;
 mod symbolic;
+pub mod transform;
 mod verdict;
 
 pub use self::budget::GaveUp;

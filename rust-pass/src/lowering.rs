@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::domain::ranges::Ranges;
 use crate::math::{Formula, Interval, Linear, Term, Var, gcd};
 use crate::solver::Problem;
-use crate::symbolic::atoms::{Atoms, Factors, Kind};
+use crate::symbolic::atoms::{Atom, Atoms, Factors, Kind, Traits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -151,6 +151,16 @@ impl<'a> Lowering<'a> {
                 *var,
             )
         })
+    }
+
+    /// Says that every counter and every integer input is from 0 to `most`.
+    pub fn small_integers(&self, most: i128) -> Formula {
+        let is_integer = |atom: &Atom| {
+            matches!(atom.kind, Kind::Counter(_) | Kind::Value { .. })
+                && !atom.summary.has(Traits::POINTER)
+        };
+        let integers = self.variables.iter().filter(|entry| is_integer(&self.atoms[entry.0]));
+        Formula::all(integers.map(|entry| Formula::within(&entry.2.into(), Interval::new(0, most))))
     }
 
     pub fn variable(&mut self, side: Side, atom: Var) -> Option<Var> {

@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use wildmatch::WildMatch;
 
+use crate::directive::is_free_name;
+
 /// Where `embed=on` puts a module's bitcode, and eight bytes that stand for it.
 pub const BITCODE_SECTION: &str = ".myanalysis.bitcode";
 pub const STAMP_SECTION: &str = ".myanalysis.stamp";
@@ -23,6 +25,9 @@ pub struct Options {
     /// Pipelines to run last, one after the other.
     pub then: Vec<String>,
     pub embeds_bitcode: bool,
+    applies_directives: bool,
+    /// The directives that a vendor adds.
+    pub clauses: Vec<String>,
 }
 
 pub struct Definition {
@@ -88,6 +93,21 @@ pub const DEFINITIONS: &[Definition] = &[
         help: "Whether an object file also holds its bitcode, for 'myanalysis link' (default off)",
         set: |options, value| switch(value).map(|on| options.embeds_bitcode = on),
     },
+    Definition {
+        key: "directives",
+        values: "on|off",
+        help: "Whether '#pragma xTool' is acted on, or only checked (default on)",
+        set: |options, value| switch(value).map(|on| options.applies_directives = on),
+    },
+    Definition {
+        key: "clauses",
+        values: "NAME,NAME...",
+        help: "Directives of your own, which '#pragma xTool' turns into metadata",
+        set: |options, value| {
+            let mut names = value.split([',', '|']).map(str::trim);
+            names.try_for_each(|name| is_free_name(name).then(|| options.clauses.push(name.into())))
+        },
+    },
 ];
 
 /// LLVM takes a list to be of its first pass's kind. One at a time, passes of any kinds can mix.
@@ -118,6 +138,8 @@ impl Default for Options {
             answers_for_llvm: true,
             then: Vec::new(),
             embeds_bitcode: false,
+            applies_directives: true,
+            clauses: Vec::new(),
         }
     }
 }
@@ -150,6 +172,14 @@ impl Options {
     /// Whether the pass is part of the pipeline of an `-O` level.
     pub fn runs_at(&self, level: u32) -> bool {
         self.enabled.unwrap_or(level == 3)
+    }
+
+    pub fn why_directives_are_off(&self, is_optimised: bool) -> Option<&'static str> {
+        match (self.applies_directives, is_optimised) {
+            (false, _) => Some("directives are off under -myanalysis-directives=off"),
+            (_, false) => Some("directives are off at -O0 and under optnone"),
+            _ => None,
+        }
     }
 
     /// Whether the filter admits a function, given its symbol and its demangled name.

@@ -1,7 +1,10 @@
 // What happens when a host loads myAnalysis.so.
 
+#include "Plugin.h"
+
 #include "Compat.h"
 #include "Registration.h"
+#include "myAnalysis/Directives.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include MYANALYSIS_PLUGIN_HEADER
@@ -25,23 +28,27 @@ const struct Loaded {
           *llvm::PassRegistry::getPassRegistry());
     }
     myanalysis::enableAtEveryLevel();
+    if (myanalysis::registerPragma)
+      myanalysis::registerPragma();
   }
 
   /// The first copy owns the flags, so it does the work.
   bool IsSecondCopy;
 } AtLoad;
 
-void registerWith(llvm::PassBuilder &PB) {
-  auto Parse = myanalysis::parserOf<llvm::PassBuilder>;
-  if (!AtLoad.IsSecondCopy)
-    myanalysis::registerPasses(PB, Parse);
-  else if (llvm::registerMyAnalysisCallbacks)
-    llvm::registerMyAnalysisCallbacks(PB, Parse);
-}
-
 } // namespace
+
+void myanalysis::registerPlugin(llvm::PassBuilder &PB) {
+  auto Parse = parserOf<llvm::PassBuilder>;
+  if (!AtLoad.IsSecondCopy) {
+    placeDirectivePasses(PB);
+    registerPasses(PB, Parse);
+  } else if (llvm::registerMyAnalysisCallbacks) {
+    llvm::registerMyAnalysisCallbacks(PB, Parse);
+  }
+}
 
 extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, myanalysis::PassName,
-          LLVMGetMyAnalysisVersion(), registerWith};
+          LLVMGetMyAnalysisVersion(), myanalysis::registerPlugin};
 }

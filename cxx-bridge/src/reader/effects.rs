@@ -80,7 +80,9 @@ impl Reader<'_> {
                 tags,
             });
         }
+        let instruction = (self.detail == Detail::Whole).then(|| self.value(instruction));
         self.function.effects.push(Effect {
+            instruction,
             block,
             kind,
             accesses: first..self.function.accesses.len() as u32,
@@ -107,7 +109,7 @@ impl Reader<'_> {
             if bytes == u64::MAX { Size::Unknown } else { Size::Bytes(bytes) },
             writes,
         );
-        if self.detail == Detail::Everything
+        if self.detail >= Detail::Everything
             && let facts = self.host.valueFacts(data.cxx())
             && facts.type_kind == TypeKind::Vector
         {

@@ -22,12 +22,15 @@ pub enum Detail {
     Addresses,
     /// Every instruction of every loop too, with all its operands.
     Everything,
+    /// Every instruction of every block, in order.
+    Whole,
 }
 
 /// What the model's numbers stand for in the IR.
 #[derive(Default)]
 pub struct Handles {
     pub values: IndexVec<ValueId, Value>,
+    pub blocks: IndexVec<BlockId, Block>,
     pub effects: IndexVec<EffectId, Value>,
     pub headers: IndexVec<LoopId, Block>,
     pub type_tags: IndexVec<TypeTag, usize>,
@@ -64,6 +67,7 @@ pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
     };
     reader.blocks.extend(function.blocks().zip((0..).map(BlockId::new)));
     reader.function.blocks.reserve(count);
+    reader.handles.blocks.reserve(count);
     reader.function.effects.reserve(2 * count);
     reader.function.accesses.reserve(2 * count);
     reader.handles.values.reserve(6 * count);
@@ -110,12 +114,14 @@ impl Reader<'_> {
         let owner = Block::from_cxx(facts.owner).map(|header| loops[&header]);
         let dominator = Block::from_cxx(facts.dominator).map(|dominator| self.blocks[&dominator]);
         let (id, first_effect) = (self.function.blocks.next_idx(), self.function.effects.len());
-        let is_whole = self.detail == Detail::Everything && owner.is_some();
+        let is_listed = self.detail == Detail::Whole;
+        let is_whole = is_listed || self.detail == Detail::Everything && owner.is_some();
+        let mut instructions = Vec::new();
         let is_wanted = owner.is_some() || self.detail != Detail::Loops;
         for instruction in block.instructions().take_while(|_| is_wanted) {
             self.read_effect(instruction, id, is_whole);
             if is_whole {
-                self.value(instruction);
+                instructions.extend(Some(self.value(instruction)).filter(|_| is_listed));
             }
         }
         let terminator = block.terminator();
@@ -132,6 +138,14 @@ impl Reader<'_> {
             _ => Exit::Other,
         };
         let effects = first_effect..self.function.effects.len();
-        self.function.blocks.push(model::Block { owner, dominator, successors, exit, effects });
+        self.function.blocks.push(model::Block {
+            owner,
+            dominator,
+            successors,
+            exit,
+            effects,
+            instructions,
+        });
+        self.handles.blocks.push(block);
     }
 }

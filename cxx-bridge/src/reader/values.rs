@@ -94,7 +94,7 @@ impl Reader<'_> {
             let ty = type_of(&facts);
             let block =
                 (facts.kind == ValueKind::Instruction).then(|| self.blocks[&value.parent()]);
-            let is_whole = self.detail == Detail::Everything && block.is_some();
+            let is_whole = self.detail >= Detail::Everything && block.is_some();
             let (op, operands) = match facts.kind {
                 ValueKind::Integer if ty.width().is_some() => {
                     (Op::Constant(value.integer()), Operands::new())

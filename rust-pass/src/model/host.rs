@@ -12,6 +12,10 @@ pub trait Host {
     fn may_return_twice(&self) -> bool;
     /// A bound on how often a loop goes round again.
     fn most_repeats(&self, id: LoopId) -> Option<u64>;
+    /// Whether a load's address is known to be valid, whether or not the load runs.
+    fn can_always_load(&self, load: ValueId) -> bool;
+    /// Whether new code may call `malloc`.
+    fn can_allocate(&self) -> bool;
 }
 
 /// How the program looked to its author.

@@ -10,6 +10,8 @@ pub struct Effect {
     pub accesses: std::ops::Range<u32>,
     /// It neither throws nor stops the program.
     pub returns: bool,
+    /// Where the model holds every instruction.
+    pub instruction: Option<ValueId>,
 }
 
 impl Effect {

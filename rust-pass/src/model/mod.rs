@@ -43,6 +43,8 @@ pub struct Block {
     pub successors: SmallVec<[BlockId; 2]>,
     pub exit: Exit,
     pub effects: std::ops::Range<usize>,
+    /// In order, where the model holds every instruction.
+    pub instructions: Vec<ValueId>,
 }
 
 /// How a block picks among its successors.

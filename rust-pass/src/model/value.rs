@@ -108,6 +108,12 @@ pub enum Operator {
     FloatMax,
 }
 
+impl Operator {
+    pub fn divides(self) -> bool {
+        matches!(self, Self::Div(_) | Self::Rem(_))
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Flags: u8 {

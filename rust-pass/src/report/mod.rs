@@ -1,5 +1,6 @@
 //! One remark for each loop of the source, however many copies the optimiser made of it.
 
+mod directives;
 mod expressions;
 mod facts;
 mod message;
@@ -10,6 +11,8 @@ mod wording;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+pub use self::directives::cannot_apply;
+pub(crate) use self::directives::{applied, fell_with, refused};
 pub use self::message::{Message, Piece};
 use crate::model::{Location, LoopId, Source};
 use crate::pair::Analysis;
@@ -89,8 +92,7 @@ struct Writer<'a, 'f> {
 /// The remarks of a function in the order of its source, given any from an earlier point in the pipeline.
 pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark]) -> Vec<Remark> {
     let function = analysis.function;
-    let mut writer =
-        Writer { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 };
+    let mut writer = Writer::new(analysis, source);
     let mut groups: Vec<(Option<Place>, Vec<LoopId>)> = Vec::new();
     let mut known = FxHashMap::default();
     for id in function.loops.indices() {
@@ -137,7 +139,18 @@ pub fn distinct(remarks: &[Remark]) -> impl Iterator<Item = &Remark> {
     })
 }
 
-impl Writer<'_, '_> {
+impl<'a, 'f> Writer<'a, 'f> {
+    fn new(analysis: &'a mut Analysis<'f>, source: &'a dyn Source) -> Self {
+        Self { judge: Judge::new(analysis, source), file: None, rerolled: None, nesting: 0 }
+    }
+
+    fn about(analysis: &'a mut Analysis<'f>, source: &'a dyn Source, id: LoopId) -> Self {
+        Self {
+            file: source.nearby_location(id).map(|location| location.file),
+            ..Self::new(analysis, source)
+        }
+    }
+
     fn atoms(&mut self) -> &mut Atoms {
         &mut self.judge.analysis.symbols().atoms
     }

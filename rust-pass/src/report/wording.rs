@@ -148,7 +148,8 @@ impl Writer<'_, '_> {
         Message::of(&text).extra(key, location)
     }
 
-    fn conflict(&mut self, conflict: &Conflict) -> Message {
+    /// The two instances, and the kind of their dependence.
+    pub(super) fn example(&mut self, conflict: &Conflict) -> Message {
         let (kind, verb) = match (conflict.earlier.writes, conflict.later.writes) {
             (true, false) => ("flow", " reads what "),
             (false, _) => ("anti", " overwrites what "),
@@ -184,11 +185,12 @@ impl Writer<'_, '_> {
         if conflict.needs_data {
             message = message.text(", if the data lets both run");
         }
-        message = message
-            .text("; ")
-            .value("Kind", kind)
-            .text(" dependence, distance ")
-            .value("Distance", conflict.distance);
+        message.text("; ").value("Kind", kind).text(" dependence")
+    }
+
+    fn conflict(&mut self, conflict: &Conflict) -> Message {
+        let mut message =
+            self.example(conflict).text(", distance ").value("Distance", conflict.distance);
         if conflict.varies {
             message = message.text(" or more");
         }
@@ -227,7 +229,7 @@ impl Writer<'_, '_> {
         parts.join(", ")
     }
 
-    fn located(&mut self, key: &'static str, access: AccessId) -> Message {
+    pub(super) fn located(&mut self, key: &'static str, access: AccessId) -> Message {
         let location =
             self.judge.source.effect_location(self.judge.analysis.function.accesses[access].effect);
         Message::default().quoted(key, self.access(access)).then(

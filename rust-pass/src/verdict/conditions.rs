@@ -14,7 +14,7 @@ use crate::pair::meeting::View;
 use crate::symbolic::atoms::{Atoms, Kind, Traits};
 
 /// A shorter constant stride is more likely a step than a row.
-const SHORTEST_ROW: i128 = 3;
+pub const SHORTEST_ROW: i128 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assumptions {
@@ -26,13 +26,13 @@ pub(super) struct Assumptions {
 
 /// The parts of two addresses that lie below a stride. They are assumed to differ by at most `room`.
 #[derive(Clone, Debug)]
-pub(super) struct Row {
-    columns: [Linear; 2],
-    room: Linear,
+pub struct Row {
+    pub columns: [Linear; 2],
+    pub room: Linear,
 }
 
 impl Row {
-    fn impose(&self, lowering: &mut Lowering) -> Option<()> {
+    pub fn impose(&self, lowering: &mut Lowering) -> Option<()> {
         let gap = lowering.difference(&self.columns[0], &self.columns[1])?;
         let room = lowering.expression(Side::Src, &self.room)?;
         lowering
@@ -197,7 +197,7 @@ impl Search<'_, '_, '_> {
 }
 
 /// What is left of two addresses without their common start and their multiples of a stride.
-fn columns(
+pub fn columns(
     atoms: &mut Atoms,
     addresses: &[Linear; 2],
     stride: &Linear,

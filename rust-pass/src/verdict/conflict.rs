@@ -6,15 +6,15 @@ use super::conditions::Assumptions;
 use super::pattern::Question;
 use super::{Condition, Judge};
 use crate::budget::{Budget, GaveUp};
-use crate::domain::Fact;
 use crate::domain::footprint::Footprint;
-use crate::lowering::Side;
+use crate::domain::{Domains, Fact};
+use crate::lowering::{Lowering, Side};
 use crate::math::{Formula, Interval, Linear, Var};
 use crate::model::{AccessId, Location, LoopId};
 use crate::pair::answer::Doubt;
 use crate::pair::meeting::{Meeting, Pair};
 use crate::solver::{Point, Problem};
-use crate::symbolic::atoms::{Kind, Traits};
+use crate::symbolic::atoms::{Atom, Kind, Traits};
 use crate::symbolic::exits::Precision;
 
 /// Inputs up to this size are ordinary use. A wrap that they can cause is a dependence like any other.
@@ -69,6 +69,56 @@ impl Instance {
 }
 
 impl Conflict {
+    /// The instances at a point of their meeting, with the source as the earlier. It has no distance yet.
+    pub fn at(
+        point: &Point,
+        lowering: &Lowering,
+        domains: &Domains,
+        pair: Pair,
+        accesses: [AccessId; 2],
+        shared: u32,
+    ) -> Self {
+        let (function, atoms, variables) =
+            (domains.symbols.function, &domains.symbols.atoms, &lowering.variables);
+        let [earlier, later] =
+            [(Side::Src, pair.src), (Side::Dst, pair.dst)].map(|(side, footprint)| {
+                let access = accesses[side as usize];
+                let own = variables
+                    .iter()
+                    .filter(|entry| entry.1 == side || atoms[entry.0].summary.depth <= shared);
+                let (mut iterations, mut values) = (Vec::new(), Vec::new());
+                for &(atom, _, var) in own.filter(|entry| atoms[entry.0].summary.weight == 1) {
+                    match atoms[atom].kind {
+                        Kind::Counter(id) => iterations.push((id, point[var.index()])),
+                        _ => values.push((atom, point[var.index()])),
+                    }
+                }
+                iterations.sort();
+                let (writes, address) =
+                    (function.accesses[access].writes, Some(footprint.address.clone()));
+                Instance { access, writes, address, location: None, iterations, values }
+            });
+        let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address));
+        let inputs = variables.iter().filter(|entry| {
+            entry.1 == Side::Src
+                && is_input(&atoms[entry.0])
+                && atoms[entry.0].summary.mask & in_addresses.mask != 0
+        });
+        Self {
+            earlier,
+            later,
+            distance: 0,
+            varies: false,
+            inputs: inputs.map(|entry| (entry.0, point[entry.2.index()])).collect(),
+            needs_data: pair.precision(shared) != Precision::Exact
+                || in_addresses.has(Traits::PATH),
+            in_vector_code: accesses.iter().any(|&access| function.accesses[access].lanes > 1),
+            rerolled_by: 1,
+            widened_by: Some(1),
+            question: None,
+        }
+    }
+
     /// The least is the one to show: sure, in the source's terms, the shortest, and a flow if there is one.
     pub fn rank(&self) -> impl Ord + use<> {
         (
@@ -172,14 +222,10 @@ impl<'s> Search<'s, '_, '_> {
         let atoms = &domains.symbols.atoms;
         pair.confirm(domains, &mut meeting.lowering)?;
         assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
-        let is_input = |atom: Var| {
-            matches!(atoms[atom].kind, Kind::Value { .. })
-                && !atoms[atom].summary.has(Traits::POINTER)
-        };
         let Meeting { lowering, distances, doubt } = &mut meeting;
         let (problem, variables) = (&mut lowering.problem, &lowering.variables);
         let small = |floor| {
-            let inputs = variables.iter().filter(|entry| is_input(entry.0));
+            let inputs = variables.iter().filter(|entry| is_input(&atoms[entry.0]));
             Formula::all(
                 inputs
                     .map(|entry| Formula::within(&entry.2.into(), Interval::new(floor, ORDINARY))),
@@ -217,68 +263,27 @@ impl<'s> Search<'s, '_, '_> {
             return Err(doubt);
         }
 
-        let function = domains.symbols.function;
-        let mut instances = [Side::Src, Side::Dst].map(|side| {
-            let (access, footprint) =
-                (self.accesses[side as usize], &self.footprints[side as usize]);
-            let own = variables
-                .iter()
-                .filter(|entry| entry.1 == side || atoms[entry.0].summary.depth <= shared);
-            let (mut iterations, mut values) = (Vec::new(), Vec::new());
-            for &(atom, _, var) in own.filter(|entry| atoms[entry.0].summary.weight == 1) {
-                match atoms[atom].kind {
-                    Kind::Counter(id) => iterations.push((id, point[var.index()])),
-                    _ => values.push((atom, point[var.index()])),
-                }
-            }
-            iterations.sort();
-            Instance {
-                access,
-                writes: function.accesses[access].writes,
-                address: Some(footprint.address.clone()),
-                location: None,
-                iterations,
-                values,
-            }
-        });
-        let in_addresses = atoms.summary(&pair.src.address).join(atoms.summary(&pair.dst.address));
-        let inputs = variables.iter().filter(|entry| {
-            is_input(entry.0) && atoms[entry.0].summary.mask & in_addresses.mask != 0
-        });
-        let inputs = inputs
-            .filter(|entry| entry.1 == Side::Src)
-            .map(|entry| (entry.0, point[entry.2.index()]))
-            .collect();
+        let mut conflict = Conflict::at(&point, lowering, domains, pair, self.accesses, shared);
         drop(meeting);
-        for instance in &mut instances {
+        let function = self.judge.analysis.function;
+        for instance in [&mut conflict.earlier, &mut conflict.later] {
             instance.location =
                 self.judge.source.effect_location(function.accesses[instance.access].effect);
         }
         if first == Side::Dst {
-            instances.reverse();
+            std::mem::swap(&mut conflict.earlier, &mut conflict.later);
         }
-        let [earlier, later] = instances;
-        let in_vector_code =
-            self.accesses.iter().any(|&access| function.accesses[access].lanes > 1);
-        let needs_data =
-            pair.precision(shared) != Precision::Exact || in_addresses.has(Traits::PATH);
-        Ok(Some(Box::new(Conflict {
-            earlier,
-            later,
-            distance,
-            varies,
-            inputs,
-            needs_data,
-            in_vector_code,
-            rerolled_by: 1,
-            widened_by: Some(1),
-            question: Some(Question {
-                footprints: self.footprints.clone(),
-                assumptions: assumptions.clone(),
-                earlier: first,
-            }),
-        })))
+        let question = Question {
+            footprints: self.footprints.clone(),
+            assumptions: assumptions.clone(),
+            earlier: first,
+        };
+        Ok(Some(Box::new(Conflict { distance, varies, question: Some(question), ..conflict })))
     }
+}
+
+fn is_input(atom: &Atom) -> bool {
+    matches!(atom.kind, Kind::Value { .. }) && !atom.summary.has(Traits::POINTER)
 }
 
 /// The least positive value of `distance`, whether it has others, and a point, with `nice` inputs if possible.

@@ -1,6 +1,6 @@
 //! Says of a loop whether its iterations depend on one another.
 
-mod conditions;
+pub mod conditions;
 mod conflict;
 pub mod copies;
 mod memory;

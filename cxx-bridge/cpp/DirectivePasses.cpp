@@ -1,0 +1,112 @@
+// The passes that carry out #pragma xTool, and their places.
+
+#include "DirectivePasses.h"
+
+#include "Compat.h"
+#include "Registration.h"
+
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+
+using namespace llvm;
+
+namespace myanalysis {
+
+PreservedAnalyses MarkersPass::run(Module &M, ModuleAnalysisManager &AM) {
+  rust::Vec<bridge::Marked> Marked = bridge::marked_functions(&M);
+  auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  for (const bridge::Marked &Each : Marked) {
+    Inputs In = inputsOf(*cast<Function>(Each.function), FAM);
+    In.Optimised = Optimised;
+    bridge::lower_markers(bridge::Host(In), *bridge::flag_options());
+  }
+  return Marked.empty() ? PreservedAnalyses::all() : PreservedAnalyses::none();
+}
+
+PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
+  if (!bridge::has_directives(F))
+    return PreservedAnalyses::all();
+  // Inlining has just left accessors' arguments and results in stack slots.
+  FunctionPassManager Tidy;
+  Tidy.addPass(compat::makeSROA());
+  Tidy.addPass(SimplifyCFGPass());
+  Tidy.addPass(LoopSimplifyPass());
+  Tidy.run(F, AM);
+  for (bool Found = true; Found;) {
+    Inputs In = inputsOf(F, AM);
+    In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
+    Found = bridge::settle_directives(bridge::Host(In),
+                                      bridge::Reporter(In, /*Prints=*/false),
+                                      *bridge::flag_options());
+    AM.invalidate(F, PreservedAnalyses::none());
+    Found = Found && bridge::has_directives(F);
+  }
+  return PreservedAnalyses::none();
+}
+
+PreservedAnalyses LostDirectivesPass::run(Module &M, ModuleAnalysisManager &) {
+  bridge::report_lost_directives(&M);
+  return PreservedAnalyses::all();
+}
+
+void registerDirectiveNames(PassBuilder &PB) {
+  using Inner = ArrayRef<PassBuilder::PipelineElement>;
+  PB.registerPipelineParsingCallback(
+      [](StringRef Name, FunctionPassManager &FPM, Inner) {
+        if (Name == TransformPass::Name)
+          FPM.addPass(TransformPass());
+        return Name == TransformPass::Name;
+      });
+  PB.registerPipelineParsingCallback(
+      [](StringRef Name, ModulePassManager &MPM, Inner) {
+        bool IsAll = Name == TransformPass::Name;
+        bool Lowers = Name == MarkersPass::Name || Name == MarkersPass::O0Name;
+        if (IsAll || Lowers)
+          MPM.addPass(MarkersPass(Name != MarkersPass::O0Name));
+        if (IsAll)
+          MPM.addPass(createModuleToFunctionPassAdaptor(TransformPass()));
+        if (IsAll || Name == LostDirectivesPass::Name)
+          MPM.addPass(LostDirectivesPass());
+        return IsAll || Lowers || Name == LostDirectivesPass::Name;
+      });
+}
+
+void placeDirectivePasses(PassBuilder &PB) {
+  static thread_local std::weak_ptr<const PassBuilder *> Latest;
+  auto Mark = markOnce(PB, Latest);
+  if (!Mark)
+    return;
+  PB.registerPipelineStartEPCallback(
+      [Mark](ModulePassManager &MPM, OptimizationLevel Level) {
+        MPM.addPass(MarkersPass(Level != OptimizationLevel::O0));
+      });
+  // A function has its callees inlined here, and no loop pass has seen it. So
+  // nothing needs shielding, and all of LLVM's loop passes are still to come.
+  PB.registerCGSCCOptimizerLateEPCallback(
+      [](CGSCCPassManager &CGPM, OptimizationLevel) {
+        CGPM.addPass(createCGSCCToFunctionPassAdaptor(TransformPass()));
+      });
+  PB.registerOptimizerLastEPCallback([](ModulePassManager &MPM, auto...) {
+    MPM.addPass(LostDirectivesPass());
+  });
+}
+
+bool hasDirectives(const Module &M) {
+  return !bridge::marked_functions(&M).empty();
+}
+
+PragmaReading readPragma(ArrayRef<std::string> Tokens, StringRef File,
+                         unsigned Line, unsigned Column) {
+  std::vector<rust::String> Texts;
+  for (const std::string &Token : Tokens)
+    Texts.push_back(toRust(Token));
+  bridge::Reading Read = bridge::read_pragma({Texts.data(), Texts.size()},
+                                             {toRust(File), Line, Column, 0});
+  return {std::string(Read.marker),  Read.goes_before_loop,
+          Read.goes_before_block,    std::string(Read.mistake),
+          Read.token,                std::string(Read.replacement)};
+}
+
+} // namespace myanalysis

@@ -1,0 +1,47 @@
+//===- myAnalysis/Directives.h ----------------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+// What a front end needs for #pragma xTool.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MYANALYSIS_DIRECTIVES_H
+#define MYANALYSIS_DIRECTIVES_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace llvm {
+class Module;
+class PassBuilder;
+} // namespace llvm
+
+namespace myanalysis {
+
+struct PragmaReading {
+  /// The text of the annotation that stands for the pragma.
+  std::string Marker;
+  bool GoesBeforeLoop;
+  bool GoesBeforeBlock;
+  /// Unless this is empty, the token at that index is at fault.
+  std::string Mistake;
+  size_t Token;
+  std::string Replacement;
+};
+
+/// Reads the tokens after "#pragma xTool".
+PragmaReading readPragma(llvm::ArrayRef<std::string> Tokens,
+                         llvm::StringRef File, unsigned Line, unsigned Column);
+
+bool hasDirectives(const llvm::Module &M);
+
+/// Adds the passes that carry directives out to the -O pipelines. A second
+/// call for the same builder does nothing.
+void placeDirectivePasses(llvm::PassBuilder &PB);
+
+} // namespace myanalysis
+
+#endif

@@ -1,0 +1,215 @@
+//===- myAnalysis/Pragma.h --------------------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+// #pragma xTool in clang. It is a header because LLVM's libraries cannot depend
+// on clang's: the plugin and a patched clang each include it once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MYANALYSIS_PRAGMA_H
+#define MYANALYSIS_PRAGMA_H
+
+#include "myAnalysis/Directives.h"
+
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Lex/Pragma.h"
+#include "clang/Lex/Preprocessor.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace myanalysis {
+
+/// Puts "if (__builtin_annotation(0, MARKER) && 0) {} else" before the next
+/// statement.
+class PragmaHandler : public clang::PragmaHandler {
+public:
+  PragmaHandler() : clang::PragmaHandler("xTool") {}
+
+  void HandlePragma(clang::Preprocessor &PP, clang::PragmaIntroducer Introducer,
+                    clang::Token &Name) override {
+    // Only arguments are expanded: a macro named "factor" breaks nothing.
+    std::vector<clang::Token> Tokens;
+    std::vector<std::string> Texts;
+    for (bool InArguments = false;;) {
+      clang::Token &Next = Tokens.emplace_back();
+      InArguments ? PP.Lex(Next) : PP.LexUnexpandedToken(Next);
+      if (Next.is(clang::tok::eod))
+        break;
+      InArguments |= Next.is(clang::tok::l_paren);
+      Texts.push_back(PP.getSpelling(Next));
+    }
+    clang::SourceLocation At = Introducer.Loc;
+    if (PP.isPreprocessedOutput())
+      return repeat(PP, At, Texts, /*Runs=*/false);
+
+    clang::PresumedLoc Place = PP.getSourceManager().getPresumedLoc(At);
+    PragmaReading Read = readPragma(Texts, Place.getFilename(), Place.getLine(),
+                                    Place.getColumn());
+    if (!Read.Mistake.empty()) {
+      clang::SourceLocation Fault = Tokens[Read.Token].getLocation();
+      clang::DiagnosticBuilder Error = error(PP, Fault, Read.Mistake);
+      if (!Read.Replacement.empty())
+        Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);
+    } else if (Introducer.Kind == clang::PIK_HashPragma) {
+      // Looking ahead may end the file, whose lexer is our caller. It is not
+      // the caller of a _Pragma.
+      repeat(PP, At, Texts, /*Runs=*/true);
+    } else {
+      silence(PP, Name.getLocation(), Tokens.back().getLocation());
+      mark(PP, At, Name.getLocation(), Texts[0], Read);
+    }
+  }
+
+private:
+  using TokenList = std::vector<clang::Token>;
+
+  static clang::DiagnosticBuilder error(clang::Preprocessor &PP,
+                                        clang::SourceLocation At,
+                                        const std::string &Message) {
+    return PP.Diag(At, PP.getDiagnostics().getCustomDiagID(
+                           clang::DiagnosticsEngine::Error,
+                           "in '#pragma xTool': %0"))
+           << Message;
+  }
+
+  /// Text is words and signs with a space between each, and @ for the string.
+  static TokenList lex(clang::Preprocessor &PP, clang::SourceLocation At,
+                       llvm::StringRef Text, llvm::StringRef String) {
+    using namespace clang::tok;
+    TokenList Tokens;
+    for (llvm::StringRef Word : llvm::split(Text, ' ')) {
+      clang::Token &Token = Tokens.emplace_back();
+      Token.startToken();
+      Token.setLocation(At);
+      if (Word == "@" || Word == "0") {
+        Token.setKind(Word == "0" ? numeric_constant : string_literal);
+        PP.CreateString(Word == "0" ? "0" : quoted(String), Token, At, At);
+      } else if (llvm::isAlpha(Word[0]) || Word[0] == '_') {
+        Token.setIdentifierInfo(PP.getIdentifierInfo(Word));
+        Token.setKind(Token.getIdentifierInfo()->getTokenID());
+      } else {
+        for (TokenKind Sign :
+             {l_paren, r_paren, l_brace, r_brace, comma, exclaim, ampamp})
+          if (Word == getPunctuatorSpelling(Sign))
+            Token.setKind(Sign);
+        Token.setLength(Word.size());
+      }
+    }
+    return Tokens;
+  }
+
+  static std::string quoted(llvm::StringRef Text) {
+    return '"' + clang::Lexer::Stringify(Text) + '"';
+  }
+
+  static void enter(clang::Preprocessor &PP, const TokenList &Tokens,
+                    bool Expands) {
+    auto Owned = std::make_unique<clang::Token[]>(Tokens.size());
+    llvm::copy(Tokens, Owned.get());
+    PP.EnterTokenStream(std::move(Owned), Tokens.size(), !Expands,
+                        /*IsReinject=*/false);
+  }
+
+  /// Says the same again as a _Pragma, with its macros expanded.
+  static void repeat(clang::Preprocessor &PP, clang::SourceLocation At,
+                     llvm::ArrayRef<std::string> Texts, bool Runs) {
+    TokenList Tokens =
+        lex(PP, At, "_Pragma ( @ )", "xTool " + llvm::join(Texts, " "));
+    Tokens[0].setFlag(clang::Token::StartOfLine);
+    enter(PP, Tokens, Runs);
+  }
+
+  static void silence(clang::Preprocessor &PP, clang::SourceLocation From,
+                      clang::SourceLocation To) {
+    clang::DiagnosticsEngine &Diagnostics = PP.getDiagnostics();
+    Diagnostics.pushMappings(From);
+    for (const char *Group :
+         {"dangling-else", "constant-logical-operand", "constant-evaluated",
+          "misleading-indentation", "unreachable-code-aggressive",
+          "empty-body"})
+      Diagnostics.setSeverityForGroup(clang::diag::Flavor::WarningOrError,
+                                      Group, clang::diag::Severity::Ignored,
+                                      From);
+    Diagnostics.popMappings(To);
+  }
+
+  void mark(clang::Preprocessor &PP, clang::SourceLocation Pragma,
+            clang::SourceLocation At, const std::string &Name,
+            const PragmaReading &Read) {
+    using namespace clang::tok;
+    clang::Token Next;
+    PP.Lex(Next);
+    // If another of our lines follows, it has looked further.
+    if (Next.isNot(kw_if) || Next.getLocation() != LatestMarker) {
+      LoopFollows = Next.isOneOf(kw_for, kw_while, kw_do, l_square,
+                                 annot_pragma_loop_hint, annot_pragma_openmp);
+      BlockFollows = Next.isOneOf(l_brace, l_square);
+    }
+    TokenList Tokens;
+    if ((Read.GoesBeforeLoop && LoopFollows) ||
+        (Read.GoesBeforeBlock && BlockFollows)) {
+      std::string AtRunTime =
+          PP.getLangOpts().CPlusPlus ? "! __builtin_is_constant_evaluated ( ) && " : "";
+      Tokens = lex(PP, At,
+                   "if ( " + AtRunTime +
+                       "__builtin_annotation ( 0 , @ ) && 0 ) { } else",
+                   Read.Marker);
+      LatestMarker = At;
+      // A fused block is a loop to the lines above it.
+      LoopFollows |= !Read.GoesBeforeLoop;
+    } else {
+      error(PP, Pragma,
+            "'" + Name + "' must stand before " +
+                (!Read.GoesBeforeLoop   ? "a '{ }' block"
+                 : Read.GoesBeforeBlock ? "a loop or a '{ }' block"
+                                        : "a loop"));
+    }
+    Tokens.push_back(Next);
+    enter(PP, Tokens, /*Expands=*/false);
+  }
+
+  clang::SourceLocation LatestMarker;
+  bool LoopFollows = false;
+  bool BlockFollows = false;
+};
+
+/// Prepares a compilation for the pragma, and then takes no further part.
+class PragmaSetup : public clang::PluginASTAction {
+protected:
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  std::unique_ptr<clang::ASTConsumer>
+  CreateASTConsumer(clang::CompilerInstance &, llvm::StringRef) override {
+    return nullptr;
+  }
+
+  bool ParseArgs(const clang::CompilerInstance &Given,
+                 const std::vector<std::string> &) override {
+    auto &CI = const_cast<clang::CompilerInstance &>(Given);
+    clang::CodeGenOptions &Options = CI.getCodeGenOpts();
+    // A refusal gives the lines of two accesses. Keeping lines costs memory,
+    // and must begin before any pragma is seen.
+    clang::SourceManager &Sources = CI.getSourceManager();
+    auto Text = Sources.getBufferDataOrNone(Sources.getMainFileID());
+    using Kind = decltype(Options.getDebugInfo());
+    if (Text && Text->contains("xTool") &&
+        Options.getDebugInfo() == Kind::NoDebugInfo)
+      Options.setDebugInfo(Kind::LocTrackingOnly);
+    addPasses(Options);
+    return false;
+  }
+
+  virtual void addPasses(clang::CodeGenOptions &) {}
+};
+
+template <typename Setup = PragmaSetup> struct PragmaRegistration {
+  clang::PragmaHandlerRegistry::Add<PragmaHandler> Handler{
+      "xTool", "Loop transformations that are proved first"};
+  clang::FrontendPluginRegistry::Add<Setup> Action{
+      "xTool", "Prepares for #pragma xTool"};
+};
+
+} // namespace myanalysis
+
+#endif

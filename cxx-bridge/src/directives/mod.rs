@@ -1,0 +1,211 @@
+//! Carries directives from the pragma to the engine, and its answers back.
+
+pub mod markers;
+pub mod pragma;
+mod record;
+
+use index_vec::IndexVec;
+use rust_pass::directive::Directive;
+use rust_pass::model::{Function, Location, LoopId};
+use rust_pass::transform::{self, Notice, Request};
+use rust_pass::{Analysis, report};
+
+use self::record::{DIRECTIVE, KEEP, PENDING, Record, SETTLED};
+use crate::faults::contain;
+use crate::ffi::{self, NoticeKind};
+use crate::flags::Options;
+use crate::host::Subject;
+use crate::ir::Value;
+use crate::loops::Latches;
+use crate::metadata::Module;
+use crate::reader::Detail;
+use crate::source::Names;
+use crate::{verdicts, writer};
+
+pub fn has_directives(function: &ffi::Value) -> bool {
+    let mut properties = Value::from(function)
+        .blocks()
+        .flat_map(|block| Latches::of(block.terminator()).properties());
+    properties.any(|property| property.key().as_deref() == Some(DIRECTIVE))
+}
+
+/// A directive that has had no answer, and the loops that hold it.
+struct Open {
+    node: Value,
+    record: Record,
+    loops: Vec<LoopId>,
+}
+
+struct Session<'a> {
+    own: Value,
+    host: &'a ffi::Host,
+    reporter: &'a ffi::Reporter,
+    steps: u64,
+    latches: IndexVec<LoopId, Latches>,
+}
+
+/// Settles some of a function's directives, and says whether it found any. The host's analyses are
+/// then out of date.
+pub fn settle_directives(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) -> bool {
+    let own = Value::from(host.function());
+    let subject = Subject::read(host, Detail::Whole);
+    let latches = Latches::find(&subject.function, &subject.handles);
+    let session = Session { own, host, reporter, steps: options.budget(), latches };
+    let open = session.open_directives(&subject.function);
+    if open.is_empty() {
+        return false;
+    }
+    if let Err(fault) = contain(|| session.settle(subject, &open)) {
+        for open in &open {
+            open.record.refuse(
+                own,
+                NoticeKind::Refused,
+                &format!("internal error, please report it: {fault}"),
+            );
+            session.close(open);
+        }
+    }
+    true
+}
+
+impl Session<'_> {
+    fn open_directives(&self, function: &Function) -> Vec<Open> {
+        let mut open: Vec<Open> = Vec::new();
+        for (id, latches) in self.latches.iter_enumerated() {
+            for (node, record) in latches
+                .properties()
+                .into_iter()
+                .filter_map(|node| Some((node, Record::from_node(node)?)))
+            {
+                // Inlining can bring one block into a function twice.
+                let lacks_loop = |known: &&mut Open| {
+                    let is_sibling =
+                        function.loops[known.loops[0]].parent == function.loops[id].parent;
+                    known.node == node
+                        && is_sibling
+                        && known.record.text == "fuse"
+                        && known.loops.len() != record.loops as usize
+                };
+                match open.iter_mut().find(lacks_loop) {
+                    Some(known) => known.loops.push(id),
+                    None => open.push(Open { node, record, loops: vec![id] }),
+                }
+            }
+        }
+        open
+    }
+
+    fn close(&self, open: &Open) {
+        let module = Module::of(self.own);
+        open.loops.iter().for_each(|&id| {
+            self.latches[id].edit(module, |properties| properties.retain(|&node| node != open.node))
+        });
+        module.append(SETTLED, open.node);
+    }
+
+    fn settle(&self, mut subject: Subject, open: &[Open]) {
+        let mut requests = Vec::new();
+        for open in open {
+            match open.record.directive() {
+                Ok(Directive::Report) => self.report(subject, open),
+                Ok(Directive::Fuse) if open.loops.len() < 2 => {
+                    open.record.refuse(self.own, NoticeKind::Refused, "its block has only one loop")
+                }
+                Ok(directive) if directive.changes_code() => {
+                    requests.push(Request { directive, loops: open.loops.clone() });
+                    continue;
+                }
+                Ok(_) => open.record.refuse(self.own, NoticeKind::Refused, "it is not a directive"),
+                Err(mistake) => open.record.refuse(self.own, NoticeKind::Refused, &mistake),
+            }
+            return self.close(open);
+        }
+        let is_kept = |id: &LoopId| {
+            self.latches[*id]
+                .properties()
+                .iter()
+                .any(|property| property.key().as_deref() == Some(KEEP))
+        };
+        requests.extend(
+            self.latches
+                .indices()
+                .filter(is_kept)
+                .map(|id| Request { directive: Directive::Keep, loops: vec![id] }),
+        );
+
+        let mut function = std::mem::take(&mut subject.function);
+        let names =
+            Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
+        let decision = transform::decide(&mut function, &subject, &names, &requests, self.steps)
+            .expect("a directive changes code");
+        if let Some(plan) = &decision.plan {
+            writer::write(plan, &function, &subject.handles, &self.latches, self.host);
+        }
+        for (index, notice) in decision.notices {
+            match notice {
+                Notice::Applied(message) => {
+                    open[index].record.tell(self.own, NoticeKind::Applied, &message)
+                }
+                Notice::Refused(message) => {
+                    open[index].record.tell(self.own, NoticeKind::Refused, &message)
+                }
+            }
+            self.close(&open[index]);
+        }
+    }
+
+    fn report(&self, mut subject: Subject, open: &Open) {
+        let (id, mut function) = (open.loops[0], std::mem::take(&mut subject.function));
+        let names =
+            Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
+        let remarks = transform::verdicts(&mut function, &subject, &names, id, self.steps)
+            .unwrap_or_else(|| {
+                let plain = Subject::read(self.host, Detail::Whole);
+                report::remarks(
+                    &mut Analysis::new(&plain.function, &plain, self.steps),
+                    &names,
+                    &[],
+                )
+            });
+        for mut remark in remarks
+            .into_iter()
+            .filter(|remark| function.contains(id, function.loops[remark.id].header))
+        {
+            let ffi::Place { file, line, column, inlined_at } = open.record.place.clone();
+            remark.location = remark.location.or((line != 0).then_some(Location {
+                file,
+                line,
+                column,
+                inlined_at,
+            }));
+            eprintln!("{}", verdicts::line(&remark, self.own));
+        }
+    }
+}
+
+/// Warns of each directive whose loop did not get as far as the engine.
+///
+/// # Safety
+/// `module` must be live.
+pub unsafe fn report_lost_directives(module: *mut ffi::Module) {
+    let module = Module(module.cast());
+    let settled: rustc_hash::FxHashSet<_> = module.list(SETTLED).into_iter().collect();
+    // A diagnostic needs a function, though it has a place of its own.
+    if let Some(function) = module.functions().find(|function| function.first_block().is_some()) {
+        for record in module
+            .list(PENDING)
+            .into_iter()
+            .filter(|node| !settled.contains(node))
+            .filter_map(Record::from_node)
+        {
+            record.refuse(
+                function,
+                NoticeKind::Refused,
+                "its loop never repeats, or was optimised away",
+            );
+        }
+    }
+    for name in [PENDING, SETTLED] {
+        unsafe { ffi::eraseList(module.0.cast(), name.to_str().unwrap_or_default()) };
+    }
+}

@@ -1,0 +1,218 @@
+//! Makes instructions. It is the one place in the writer that calls the C API.
+
+use std::ffi::CStr;
+
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef};
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
+
+use crate::ir::{self, Block, Value};
+use crate::metadata::Module;
+
+const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
+
+#[expect(deprecated, reason = "its successor is missing before LLVM 17")]
+unsafe fn array_type(element: LLVMTypeRef, count: u32) -> LLVMTypeRef {
+    unsafe { LLVMArrayType(element, count) }
+}
+
+pub struct Builder {
+    raw: LLVMBuilderRef,
+    pub module: Module,
+    function: Value,
+    /// All that it has made.
+    pub blocks: Vec<Block>,
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        // SAFETY: the builder is ours alone.
+        unsafe { LLVMDisposeBuilder(self.raw) }
+    }
+}
+
+/// Defines methods that each make one instruction, or fold it.
+macro_rules! instructions {
+    ($($name:ident($raw:ident $(, $argument:ident: $type:ty)*) = $call:expr;)*) => {
+        $(pub fn $name(&self $(, $argument: $type)*) -> Value {
+            let $raw = self.raw;
+            Value::new(unsafe { $call })
+        })*
+    };
+}
+
+// SAFETY, throughout: the handles are live, and the verifier checks the result before it is used.
+impl Builder {
+    instructions! {
+        binary(raw, opcode: LLVMOpcode, a: Value, b: Value) = LLVMBuildBinOp(raw, opcode, a.raw(), b.raw(), UNNAMED);
+        exact_add(raw, a: Value, b: Value) = LLVMBuildNSWAdd(raw, a.raw(), b.raw(), UNNAMED);
+        exact_mul(raw, a: Value, b: Value) = LLVMBuildNSWMul(raw, a.raw(), b.raw(), UNNAMED);
+        compare(raw, predicate: LLVMIntPredicate, a: Value, b: Value) = LLVMBuildICmp(raw, predicate, a.raw(), b.raw(), UNNAMED);
+        select(raw, test: Value, a: Value, b: Value) = LLVMBuildSelect(raw, test.raw(), a.raw(), b.raw(), UNNAMED);
+        not(raw, test: Value) = LLVMBuildNot(raw, test.raw(), UNNAMED);
+        is_null(raw, pointer: Value) = LLVMBuildIsNull(raw, pointer.raw(), UNNAMED);
+        freeze(raw, value: Value) = LLVMBuildFreeze(raw, value.raw(), UNNAMED);
+        field(raw, pair: Value, index: u32) = LLVMBuildExtractValue(raw, pair.raw(), index, UNNAMED);
+        resize(raw, value: Value, ty: LLVMTypeRef, signed: bool) = LLVMBuildIntCast2(raw, value.raw(), ty, signed.into(), UNNAMED);
+        cast_pointer(raw, pointer: Value, ty: LLVMTypeRef) = LLVMBuildPointerCast(raw, pointer.raw(), ty, UNNAMED);
+        allocate(raw, ty: LLVMTypeRef, count: u32) = LLVMBuildAlloca(raw, if count == 1 { ty } else { array_type(ty, count) }, UNNAMED);
+        load(raw, ty: LLVMTypeRef, pointer: Value) = LLVMBuildLoad2(raw, ty, pointer.raw(), UNNAMED);
+        store(raw, value: Value, pointer: Value) = LLVMBuildStore(raw, value.raw(), pointer.raw());
+        phi(raw, ty: LLVMTypeRef) = LLVMBuildPhi(raw, ty, UNNAMED);
+        jump(raw, to: Block) = LLVMBuildBr(raw, to.raw());
+        branch(raw, test: Value, yes: Block, no: Block) = LLVMBuildCondBr(raw, test.raw(), yes.raw(), no.raw());
+        unreachable(raw) = LLVMBuildUnreachable(raw);
+    }
+
+    pub fn new(function: Value) -> Self {
+        let module = Module::of(function);
+        Self {
+            raw: unsafe { LLVMCreateBuilderInContext(module.context()) },
+            module,
+            function,
+            blocks: Vec::new(),
+        }
+    }
+
+    pub fn block(&mut self, name: &CStr) -> Block {
+        let block = Block::new(unsafe {
+            LLVMAppendBasicBlockInContext(self.module.context(), self.function.raw(), name.as_ptr())
+        });
+        self.blocks.push(block);
+        block
+    }
+
+    pub fn current(&self) -> Block {
+        Block::new(unsafe { LLVMGetInsertBlock(self.raw) })
+    }
+
+    pub fn enter(&self, block: Block) {
+        unsafe { LLVMPositionBuilderAtEnd(self.raw, block.raw()) }
+    }
+
+    /// Works before an instruction, or at the end of a block that lacks one, and then comes back.
+    pub fn aside<T>(&self, block: Block, before: Option<Value>, work: impl FnOnce() -> T) -> T {
+        let (here, place) = (self.current(), unsafe { LLVMGetCurrentDebugLocation2(self.raw) });
+        unsafe {
+            LLVMPositionBuilder(
+                self.raw,
+                block.raw(),
+                before.map_or(std::ptr::null_mut(), Value::raw),
+            )
+        };
+        let result = work();
+        self.enter(here);
+        unsafe { LLVMSetCurrentDebugLocation2(self.raw, place) };
+        result
+    }
+
+    /// Gives what follows the source location of an instruction.
+    pub fn locate(&self, like: Value) {
+        unsafe { LLVMSetCurrentDebugLocation2(self.raw, LLVMInstructionGetDebugLoc(like.raw())) }
+    }
+
+    pub fn copy(&self, instruction: Value) -> Value {
+        unsafe {
+            let copy = LLVMInstructionClone(instruction.raw());
+            LLVMInsertIntoBuilder(self.raw, copy);
+            LLVMInstructionSetDebugLoc(copy, LLVMInstructionGetDebugLoc(instruction.raw()));
+            Value::new(copy)
+        }
+    }
+
+    pub fn number(&self, number: i64) -> Value {
+        self.module.integer(64, number)
+    }
+
+    pub fn integer_type(&self, bits: u32) -> LLVMTypeRef {
+        unsafe { LLVMIntTypeInContext(self.module.context(), bits) }
+    }
+
+    /// An integer or a pointer as 64 bits.
+    pub fn widen(&self, value: Value, bits: u32, signed: bool) -> Value {
+        let is_pointer =
+            unsafe { LLVMGetTypeKind(value.ty()) } == LLVMTypeKind::LLVMPointerTypeKind;
+        let value =
+            if is_pointer { self.cast_pointer(value, self.integer_type(bits)) } else { value };
+        self.resize(value, self.integer_type(64), signed)
+    }
+
+    /// The address of an element. LLVM 14's pointers have types, so it casts too.
+    pub fn element(&self, ty: LLVMTypeRef, start: Value, index: Value, in_bounds: bool) -> Value {
+        let build = if in_bounds { LLVMBuildInBoundsGEP2 } else { LLVMBuildGEP2 };
+        unsafe {
+            let start = self
+                .cast_pointer(start, LLVMPointerType(ty, LLVMGetPointerAddressSpace(start.ty())));
+            Value::new(build(self.raw, ty, start.raw(), &mut index.raw(), 1, UNNAMED))
+        }
+    }
+
+    pub fn null(&self) -> Value {
+        Value::new(unsafe { LLVMConstNull(LLVMPointerType(self.integer_type(8), 0)) })
+    }
+
+    /// `overloads` are the types in the intrinsic's full name.
+    pub fn intrinsic(
+        &self,
+        name: &str,
+        overloads: &mut [LLVMTypeRef],
+        arguments: &[Value],
+    ) -> Value {
+        unsafe {
+            let callee = LLVMGetIntrinsicDeclaration(
+                self.module.0,
+                ir::intrinsic_id(name),
+                overloads.as_mut_ptr(),
+                overloads.len(),
+            );
+            self.call(LLVMGlobalGetValueType(callee), Value::new(callee), arguments)
+        }
+    }
+
+    pub fn malloc(&self, bytes: Value) -> Value {
+        let call = self.library_call(c"malloc", self.null().ty(), bytes);
+        unsafe {
+            let name = "noalias";
+            let promise = LLVMCreateEnumAttribute(
+                self.module.context(),
+                LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()),
+                0,
+            );
+            LLVMAddCallSiteAttribute(call.raw(), llvm_sys::LLVMAttributeReturnIndex, promise);
+        }
+        call
+    }
+
+    pub fn free(&self, pointer: Value) {
+        self.library_call(
+            c"free",
+            unsafe { LLVMVoidTypeInContext(self.module.context()) },
+            pointer,
+        );
+    }
+
+    fn library_call(&self, name: &CStr, result: LLVMTypeRef, argument: Value) -> Value {
+        unsafe {
+            let ty = LLVMFunctionType(result, &mut argument.ty(), 1, 0);
+            let known = ir::value(LLVMGetNamedFunction(self.module.0, name.as_ptr()));
+            let callee = known
+                .unwrap_or_else(|| Value::new(LLVMAddFunction(self.module.0, name.as_ptr(), ty)));
+            self.call(ty, self.cast_pointer(callee, LLVMPointerType(ty, 0)), &[argument])
+        }
+    }
+
+    fn call(&self, ty: LLVMTypeRef, callee: Value, arguments: &[Value]) -> Value {
+        let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw()).collect();
+        Value::new(unsafe {
+            LLVMBuildCall2(
+                self.raw,
+                ty,
+                callee.raw(),
+                arguments.as_mut_ptr(),
+                arguments.len() as u32,
+                UNNAMED,
+            )
+        })
+    }
+}

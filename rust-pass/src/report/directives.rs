@@ -1,0 +1,112 @@
+//! Says what became of a directive.
+
+use itertools::Itertools;
+
+use super::{MOST_LISTED, Message, Writer};
+use crate::directive::Directive;
+use crate::model::{LoopId, Source, ValueId};
+use crate::pair::Analysis;
+use crate::transform::{Obstacle, Request};
+use crate::verdict::{Condition, Reason};
+
+pub(crate) fn applied(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    request: &Request,
+    conditions: &[Condition],
+) -> Message {
+    let mut writer = Writer::about(analysis, source, request.loops[0]);
+    let message = Message::of("applied ").quoted("Directive", &request.directive);
+    let conditions = conditions
+        .iter()
+        .map(|condition| writer.condition(condition))
+        .unique_by(Message::to_string)
+        .collect_vec();
+    if conditions.is_empty() {
+        return message;
+    }
+    message.text(", behind a run-time check that ").list(conditions, MOST_LISTED, ", and ")
+}
+
+pub fn cannot_apply(directive: impl ToString) -> Message {
+    Message::of("cannot apply ").quoted("Directive", directive).text(": ")
+}
+
+pub(crate) fn fell_with(directive: &Directive, refused: &Directive) -> Message {
+    cannot_apply(directive)
+        .text("it is stacked with ")
+        .quoted("Refused", refused)
+        .text(", which was not applied")
+}
+
+pub(crate) fn refused(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    request: &Request,
+    obstacle: Obstacle,
+    remedy: Option<Directive>,
+) -> Message {
+    let mut writer = Writer::about(analysis, source, request.loops[0]);
+    let (kind, lead) = match obstacle {
+        Obstacle::Conflict(_) | Obstacle::Scalar(..)
+            if request.directive == Directive::Parallel =>
+        {
+            ("Illegal", "the loop carries a dependence: ")
+        }
+        Obstacle::Conflict(_) | Obstacle::Scalar(..) => ("Illegal", "it would change the result: "),
+        Obstacle::TooShallow(_) | Obstacle::Kept | Obstacle::NotInARow => ("Misplaced", ""),
+        _ => ("Unproved", "could not prove it safe: "),
+    };
+    let message = cannot_apply(&request.directive)
+        .text(lead)
+        .then(writer.obstacle(obstacle, request))
+        .extra("Refusal", Some(kind));
+    match remedy {
+        Some(remedy) => {
+            message.text("; ").quoted("Remedy", remedy).text(" first would make it legal")
+        }
+        None => message,
+    }
+}
+
+impl Writer<'_, '_> {
+    fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
+        let id = request.loops[0];
+        match obstacle {
+            Obstacle::Conflict(mut conflict) => {
+                for instance in [&mut conflict.earlier, &mut conflict.later] {
+                    instance.location = self.judge.source.effect_location(self.judge.analysis.function.accesses[instance.access].effect);
+                }
+                self.example(&conflict)
+            }
+            Obstacle::Scalar(value, [earlier, later]) => {
+                let [earlier, later] = [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
+                let at = |text: String, otherwise: &str| if text.is_empty() { otherwise.into() } else { format!("at {text}") };
+                self.scalar(value).text(" is used ").value("SinkIteration", at(later, "after the loop")).text(", which must follow its use ").value("SourceIteration", at(earlier, "before the loop"))
+            }
+            Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
+            Obstacle::Unsteady(load, store) => self.located("Source", store).text(" may change ").then(self.located("Sink", load)).text(", on which an address or a bound depends"),
+            Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
+            Obstacle::Allocates => Message::of("the nest allocates stack memory"),
+            Obstacle::Irreducible => self.reason(Reason::Irreducible, id),
+            Obstacle::Uncounted(id) => self.a_loop(id).text(" does not run a number of times that is linear in the counters around it, or has another way out"),
+            Obstacle::Outlives(id) => Message::of("a value from the last iteration of ").then(self.a_loop(id)).text(" is used after it"),
+            Obstacle::NotInARow => Message::of("control does not simply pass from each loop to the next"),
+            Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
+            Obstacle::TooShallow(depth) => Message::of(&format!("it needs a nest of {} loops, and this one has {depth}", request.directive.depth())),
+            Obstacle::NoRoom(value) => Message::of("it needs a copy of ").then(self.scalar(value)).text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
+            Obstacle::NoBounds => Message::of("the new loops' bounds cannot be worked out before the nest"),
+            Obstacle::TooLarge => Message::of("the nest is too large"),
+        }
+    }
+
+    fn scalar(&self, value: ValueId) -> Message {
+        self.judge.source.variable(value).map_or(Message::of("a scalar"), |variable| {
+            Message::default().quoted("Variable", variable.name)
+        })
+    }
+
+    fn a_loop(&self, id: LoopId) -> Message {
+        Message::of("a loop").then(self.at("SourceLocation", self.judge.source.nearby_location(id)))
+    }
+}

@@ -1,0 +1,134 @@
+//! Finds the values that a region computes afresh though they never change, such as a
+//! `std::vector`'s pointer or a matrix's width, and moves them in the model to before the region.
+//!
+//! That a load is such a value is an assumption here. It holds if no store of the region meets it,
+//! which the legality check proves, or makes a condition.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::region::Region;
+use crate::model::{AccessId, BlockId, Exit, Function, Op, Origin, Size, ValueId};
+
+/// What a moved value was.
+pub struct Invariant {
+    pub block: BlockId,
+    pub operands: SmallVec<[ValueId; 4]>,
+    pub load: Option<AccessId>,
+    /// It cannot trap, wherever it runs.
+    pub is_harmless: bool,
+}
+
+pub type Invariants = FxHashMap<ValueId, Invariant>;
+
+pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
+    let steering = steering_values(function, region);
+    let effects: FxHashSet<_> =
+        function.effects.iter().filter_map(|effect| effect.instruction).collect();
+    let mut invariants = Invariants::default();
+    let mut first_of_kind = FxHashMap::default();
+    let mut twins = FxHashMap::default();
+    for &block in &region.blocks {
+        let instructions = function.blocks[block].instructions.clone();
+        for &id in &instructions[..instructions.len() - 1] {
+            let value = &function.values[id];
+            let load = if let Op::Load(access) = value.op { Some(access) } else { None };
+            let may_move = if load.is_some() {
+                steering.contains(&id)
+            } else {
+                !effects.contains(&id) && !matches!(value.op, Op::Phi(_))
+            };
+            let is_inside = |&operand: &ValueId| {
+                function.values[operand].block.is_some_and(|block| region.holds(block))
+            };
+            if !may_move || value.operands.iter().any(is_inside) {
+                continue;
+            }
+            let operands: Vec<_> = value
+                .operands
+                .iter()
+                .map(|operand| *twins.get(operand).unwrap_or(operand))
+                .collect();
+            let kind = match value.op {
+                Op::Load(_) => Some(String::new()),
+                Op::Arithmetic(..)
+                | Op::Offset { .. }
+                | Op::Copy
+                | Op::SignExtend
+                | Op::ZeroExtend { .. } => Some(format!("{:?}", value.op)),
+                _ => None,
+            };
+            // Two loads of one pointer must be one value to the analysis, or they would look like two arrays.
+            let key = kind
+                .filter(|_| value.ty.width().is_some())
+                .map(|kind| (kind, format!("{:?}", value.ty), operands));
+            let first = key.map_or(id, |key| *first_of_kind.entry(key).or_insert(id));
+            let is_harmless = match value.op {
+                Op::Arithmetic(operator, _) => {
+                    !operator.divides()
+                        || matches!(function.values[value.operands[1]].op, Op::Constant(1..))
+                }
+                Op::Load(_) | Op::Input(_) | Op::Other => false,
+                _ => true,
+            };
+            invariants.insert(
+                id,
+                Invariant { block, operands: value.operands.clone(), load, is_harmless },
+            );
+
+            let value = &mut function.values[id];
+            value.block = Some(region.entry.0);
+            if first != id {
+                (value.op, value.operands) = (Op::Copy, smallvec![first]);
+                twins.insert(id, first);
+            } else if load.is_some() {
+                value.op = Op::Input(Origin::Unknown);
+            }
+        }
+    }
+    invariants
+}
+
+/// What addresses, sizes and exit tests are computed from.
+fn steering_values(function: &Function, region: &Region) -> FxHashSet<ValueId> {
+    let mut work = Vec::new();
+    for &block in &region.blocks {
+        let own = &function.blocks[block];
+        if let (Exit::Branch(test), Some(id)) = (&own.exit, own.owner) {
+            work.extend(
+                own.successors.iter().any(|&next| !function.contains(id, next)).then_some(*test),
+            );
+        }
+        for access in
+            function.effects_in(block).flat_map(|effect| function.effects[effect].accesses())
+        {
+            work.push(function.accesses[access].address);
+            if let Size::Value(size) = function.accesses[access].size {
+                work.push(size);
+            }
+        }
+    }
+    let mut found = FxHashSet::default();
+    while let Some(id) = work.pop() {
+        let value = &function.values[id];
+        if value.block.is_some_and(|block| region.holds(block)) && found.insert(id) {
+            work.extend(&value.operands);
+        }
+    }
+    found
+}
+
+/// Makes plain inputs of the phis before the region. What the analysis would see behind them may be
+/// on a path that was not taken, where a run-time check cannot read it.
+pub fn hide_earlier_phis(function: &mut Function, region: &Region) {
+    for id in function.values.indices() {
+        let (Op::Phi(_), Some(block)) = (&function.values[id].op, function.values[id].block) else {
+            continue;
+        };
+        let is_outer_header =
+            function.headed_by(block).is_some_and(|id| function.contains(id, region.entry.0));
+        if !region.holds(block) && !is_outer_header {
+            function.values[id].op = Op::Input(Origin::Unknown);
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The new code for a region, as plain data. The host writes it out and decides nothing.
+
+use crate::model::{BlockId, LoopId, Order, ValueId};
+
+/// A 64-bit integer that the new code keeps. Defining it again hides the earlier value.
+pub type Name = usize;
+
+#[derive(Debug)]
+pub struct Plan {
+    /// The edge by which control enters the region, and the one by which it leaves.
+    pub entry: (BlockId, BlockId),
+    pub exit: (BlockId, BlockId),
+    pub blocks: Vec<BlockId>,
+    /// Decides between the new code and the original. Any overflow in it picks the original.
+    pub prologue: Vec<Preparation>,
+    pub cells: Vec<Cells>,
+    pub body: Vec<Step>,
+    /// What each statement does for one set of counters.
+    pub recipes: Vec<Vec<Piece>>,
+    /// The values that later code uses, and the cells that end up with them.
+    pub results: Vec<(ValueId, usize)>,
+    /// For each group of accesses, the groups that the prologue has shown it to be apart from.
+    pub apart: Vec<Vec<usize>>,
+}
+
+#[derive(Debug)]
+pub enum Preparation {
+    Define(Name, Expression),
+    /// Works out once an instruction of the region whose value never changes.
+    Hoist(ValueId),
+    Require(Test),
+}
+
+/// Room for the instances of a scalar that are live at once.
+#[derive(Debug)]
+pub struct Cells {
+    /// A value of their type.
+    pub like: ValueId,
+    pub count: Count,
+}
+
+#[derive(Debug)]
+pub enum Count {
+    OnStack(u32),
+    /// If there is no memory, the original runs.
+    OnHeap(Name),
+}
+
+#[derive(Clone, Debug)]
+pub enum Expression {
+    Constant(i64),
+    Name(Name),
+    /// An integer or a pointer from outside the region, or a hoisted one.
+    Input(ValueId, Order),
+    /// The iteration number of a loop around the region.
+    Iteration(LoopId),
+    Sum(Vec<Self>),
+    Product(Vec<Self>),
+    /// By a positive number.
+    Floor(Box<Self>, i64),
+    Least(Vec<Self>),
+    Greatest(Vec<Self>),
+    Select(Box<(Test, Self, Self)>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Test {
+    AtMost(Expression, Expression),
+    All(Vec<Self>),
+    Any(Vec<Self>),
+}
+
+/// No arithmetic in a step overflows.
+#[derive(Debug)]
+pub enum Step {
+    Define(Name, Expression),
+    Loop(Box<Loop>),
+    If(Test, Vec<Self>, Vec<Self>),
+    Run(usize),
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub counter: Name,
+    pub first: Expression,
+    pub last: Expression,
+    pub body: Vec<Step>,
+    /// The loop of the source that it stands for.
+    pub source: LoopId,
+    /// The user's hints on the source loop still suit it.
+    pub inherits_hints: bool,
+    pub is_parallel: bool,
+}
+
+/// A block of a recipe. The first is its entry, and a missing successor is its end.
+#[derive(Debug, Default)]
+pub struct Piece {
+    pub actions: Vec<Action>,
+    /// The block whose branch picks the successor, if there are several.
+    pub branch: Option<BlockId>,
+    pub successors: Vec<Option<usize>>,
+}
+
+/// Arithmetic in an action wraps.
+#[derive(Debug)]
+pub enum Action {
+    Copy(Copy),
+    /// A phi, with its value from each piece.
+    Merge(ValueId, Vec<(usize, ValueId)>),
+    Compute(ValueId, Closed),
+    Read {
+        value: ValueId,
+        cells: usize,
+    },
+    Write {
+        value: ValueId,
+        cells: usize,
+    },
+}
+
+/// The instruction again, on the new values of its operands.
+#[derive(Debug)]
+pub struct Copy {
+    pub value: ValueId,
+    /// In place of a load's or a store's own.
+    pub address: Option<Closed>,
+    pub group: Option<usize>,
+    /// It is part of a reordered reduction, so its promises of no overflow are void.
+    pub is_reordered: bool,
+}
+
+/// A value in terms of the counters.
+#[derive(Debug)]
+pub struct Closed {
+    /// The pointer to which the number is added, in bytes.
+    pub base: Option<ValueId>,
+    pub number: Expression,
+    /// The sum stays in that pointer's object.
+    pub in_bounds: bool,
+}
+
+/// The name that holds the index into some cells. Each is defined before a statement that uses them runs.
+pub fn index_of(cells: usize) -> Name {
+    usize::MAX - cells
+}
+
+/// Whether a new loop takes a property of its source loop.
+pub fn is_inherited(key: &str, inherits_hints: bool) -> bool {
+    match key {
+        "xTool.directive" | "llvm.loop.parallel_accesses" => false,
+        "llvm.loop.mustprogress" | "xTool.clause" => true,
+        _ => inherits_hints,
+    }
+}

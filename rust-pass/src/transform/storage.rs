@@ -1,0 +1,152 @@
+//! Finds room for the instances of a scalar that a schedule keeps alive at once.
+//!
+//! A loop that holds every use of the scalar, and that only its own counters steer, runs whole
+//! lifetimes. If such a loop fixes a counter, instances that differ in it can share a cell. If it keeps
+//! the counter within a tile, a tile's worth of cells is enough.
+
+use itertools::Itertools;
+
+use super::evaluate::Evaluator;
+use super::plan::{Cells, Count, Expression, Preparation, Test};
+use super::scan::{Names, linear};
+use super::schedule::{Entry, Level, Role, Schedule};
+use super::statements::{Place, Program};
+use crate::math::{Linear, Term, Var};
+use crate::symbolic::atoms::{Atoms, Kind};
+
+const MOST_ON_STACK: i128 = 4096;
+const MOST_ON_HEAP: i64 = 1 << 25;
+
+/// One dimension of a scalar's cells.
+struct Axis {
+    counter: usize,
+    window: Option<Window>,
+}
+
+/// A level whose variable is `sign * floor(of / size) + shift`.
+struct Window {
+    var: Var,
+    of: Linear,
+    size: i128,
+    sign: i128,
+    shift: i128,
+}
+
+/// The cells, and the index into them of each entry that uses them.
+pub fn allot(
+    evaluator: &mut Evaluator,
+    names: &mut Names,
+    program: &Program,
+    schedule: &Schedule,
+    index: usize,
+) -> Option<(Cells, Vec<(usize, Expression)>)> {
+    let scalar = &program.scalars[index];
+    let uses = |entry: &Entry| {
+        program.statements[entry.statement]
+            .touches
+            .iter()
+            .any(|touch| touch.place == Place::Scalar(index))
+    };
+    let users = schedule.entries.iter().positions(uses).collect_vec();
+    let counters = scalar.scope.iter().map(|&id| evaluator.space.counter(id)).collect_vec();
+    let depth = evaluator.space.region.depth + counters.len() as u32;
+    let atoms = &*evaluator.space.atoms();
+
+    let first = &schedule.entries[users[0]];
+    let around = first.levels[..schedule.common_depth(users[0], users[users.len() - 1])]
+        .iter()
+        .enumerate()
+        .take_while(|(at, level)| {
+            atoms.summary(&level.value).depth <= depth
+                && users.iter().all(|&user| schedule.entries[user].levels[*at].value == level.value)
+        });
+    let around = around.map(|level| level.1).collect_vec();
+    let mut axes = Vec::new();
+    for (counter, &var) in counters.iter().enumerate() {
+        // The counters further out are known from the other axes.
+        let settles = |value: &Linear| {
+            value.factor(var) != 0
+                && value.vars().all(|other| counters[..=counter].contains(&other))
+        };
+        if !around.iter().any(|level| settles(&level.value)) {
+            let windows = around
+                .iter()
+                .filter_map(|level| window(level, atoms))
+                .filter(|window| settles(&window.of));
+            axes.push(Axis { counter, window: windows.min_by_key(|window| window.size) });
+        }
+    }
+    // Neighbouring cells go to neighbouring iterations of the innermost loop.
+    let busiest =
+        users.iter().map(|&user| &schedule.entries[user]).max_by_key(|entry| entry.levels.len())?;
+    axes.sort_by_key(|axis| {
+        busiest.levels.iter().rposition(|level| {
+            !matches!(level.role, Role::Copies(_))
+                && level.value.factor(counters[axis.counter]) != 0
+        })
+    });
+
+    let (mut lengths, mut fixed) = (Vec::new(), Some(1));
+    for axis in &axes {
+        let ends = match &axis.window {
+            Some(window) => vec![Linear::from(window.size - 1)],
+            None => evaluator.space.peaks(&counters[axis.counter].into(), &scalar.scope)?,
+        };
+        let most = ends
+            .iter()
+            .map(|end| evaluator.space.atoms().range(end).hi.clamp(0, MOST_ON_STACK) + 1)
+            .max()?;
+        fixed = fixed.map(|count| count * most).filter(|&count| count <= MOST_ON_STACK);
+        let ends = ends
+            .into_iter()
+            .map(|end| evaluator.before(&(end + 1)))
+            .chain([Some(Expression::Constant(1))]);
+        let length = Expression::Greatest(ends.collect::<Option<_>>()?);
+        lengths.push(names.define(evaluator, length));
+    }
+    let count = match fixed {
+        Some(count) => Count::OnStack(count as u32),
+        None => {
+            evaluator.space.analysis.host.can_allocate().then_some(())?;
+            let count = names.define(
+                evaluator,
+                Expression::Product(lengths.iter().copied().map(Expression::Name).collect()),
+            );
+            evaluator.prologue.push(Preparation::Require(Test::AtMost(
+                Expression::Name(count),
+                Expression::Constant(MOST_ON_HEAP),
+            )));
+            Count::OnHeap(count)
+        }
+    };
+    let index = |entry: &Entry| {
+        axes.iter().zip(&lengths).try_fold(Expression::Constant(0), |outer, (axis, &length)| {
+            let own = match &axis.window {
+                None => entry.counters[axis.counter].clone(),
+                Some(Window { var, of, size, sign, shift }) => {
+                    let mut offset =
+                        (Linear::from(*var) - *shift).scaled(-size * sign)? + of.constant;
+                    counters.iter().zip(&entry.counters).try_for_each(|(&counter, value)| {
+                        offset.add_scaled(value, of.factor(counter))
+                    })?;
+                    offset
+                }
+            };
+            Some(Expression::Sum(vec![
+                Expression::Product(vec![outer, Expression::Name(length)]),
+                linear(&own)?,
+            ]))
+        })
+    };
+    let indices = users
+        .iter()
+        .map(|&user| Some((user, index(&schedule.entries[user])?)))
+        .collect::<Option<_>>()?;
+    Some((Cells { like: scalar.value, count }, indices))
+}
+
+fn window(level: &Level, atoms: &Atoms) -> Option<Window> {
+    let &[Term(floor, sign @ (1 | -1))] = level.value.terms() else { return None };
+    let Kind::Floor { of, by, .. } = &atoms[floor].kind else { return None };
+    Some(Window { var: level.var, of: of.clone(), size: *by, sign, shift: level.value.constant })
+}
