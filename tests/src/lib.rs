@@ -4,6 +4,7 @@ pub mod bench;
 pub mod cache;
 pub mod cmake;
 pub mod da_text;
+pub mod directives;
 pub mod huge_nests;
 pub mod nests;
 pub mod programs;

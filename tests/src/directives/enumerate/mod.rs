@@ -1,0 +1,83 @@
+//! Decides whether a stack is legal by running the nest's statement instances, for separate arrays
+//! at two ordinary sizes, and seeing whether the new order keeps every dependence.
+//!
+//! A statement under a condition on data is taken to run. A scalar that is declared in a loop is a
+//! new place in each iteration. These are left out, as their meaning is not plain enough to model:
+//!
+//! - kernels that are not affine, or have two stacks;
+//! - stacks that go on after `distribute`, `unroll_and_jam` or `parallel`;
+//! - nests with a loop that starts at an outer counter and has a step other than 1;
+//! - stacks whose legality depends on where the tiles, or the groups of copies, begin.
+
+mod schedule;
+mod trace;
+
+use super::kernel::Kernel;
+use super::stack::Directive;
+use schedule::Schedule;
+use trace::Trace;
+
+/// Where the first whole tile may begin. These also put an edge in a loop that one tile would cover.
+const TILE_ORIGINS: [i64; 4] = [0, 1, 2, -1];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Legality {
+    Legal,
+    Illegal,
+    LeftOut,
+}
+
+pub fn legality(kernel: &Kernel) -> Legality {
+    if !kernel.is_affine || kernel.stacks != 1 {
+        return Legality::LeftOut;
+    }
+    let original = Schedule::of(kernel);
+    let stack = original.stack;
+    if original.has_unclear_positions || stack.iter().rev().skip(1).any(Directive::is_finishing) {
+        return Legality::LeftOut;
+    }
+    let mut schedules = vec![original];
+    for directive in stack {
+        // A loop carries nothing if it may run both ways.
+        if *directive == Directive::Parallel {
+            schedules.push(schedules[0].after(&Directive::Reverse));
+        }
+        schedules[0] = schedules[0].after(directive);
+    }
+    let sizes = if kernel.depth < 3 { [(17, 20), (22, 15)] } else { [(9, 12), (12, 9)] };
+    let traces = sizes.map(|(n, m)| Trace::of(kernel, n, m));
+    let is_legal = |origin| {
+        let keeps = |schedule: &Schedule, trace: &Trace| {
+            keeps_dependences(trace, &schedule.times(&trace.instances, origin))
+        };
+        schedules.iter().all(|schedule| traces.iter().all(|trace| keeps(schedule, trace)))
+    };
+    let has_tiles =
+        stack.iter().any(|line| matches!(line, Directive::Tile(_) | Directive::UnrollAndJam(_)));
+    let verdict = is_legal(TILE_ORIGINS[0]);
+    if has_tiles && TILE_ORIGINS[1..].iter().any(|&origin| is_legal(origin) != verdict) {
+        return Legality::LeftOut;
+    }
+    if verdict { Legality::Legal } else { Legality::Illegal }
+}
+
+/// Instances with equal times keep their order.
+fn keeps_dependences(trace: &Trace, times: &[Vec<i64>]) -> bool {
+    let mut latest_write: Vec<&[i64]> = vec![&[]; trace.cells];
+    let mut latest_access = latest_write.clone();
+    for (instance, time) in trace.instances.iter().zip(times) {
+        for &cell in &instance.reads {
+            if time[..] < *latest_write[cell] {
+                return false;
+            }
+            latest_access[cell] = latest_access[cell].max(time);
+        }
+        if let Some(cell) = instance.write {
+            if time[..] < *latest_access[cell] {
+                return false;
+            }
+            (latest_write[cell], latest_access[cell]) = (time, time);
+        }
+    }
+    true
+}
