@@ -124,6 +124,8 @@ const llvm::Value &withoutCasts(const llvm::Value &Pointer);
 /// Puts an empty block on an edge.
 const llvm::BasicBlock &splitEdge(const llvm::BasicBlock &Source,
                                   const llvm::BasicBlock &Target);
+/// The C API would put it after the block's debug records.
+const llvm::Value &insertPhi(const llvm::BasicBlock &BB, const llvm::Value &Like);
 /// Drops what held only in an instruction's old place, or for its old operands.
 void dropPromises(const llvm::Value &V, bool IsMoved);
 /// The verifier's complaint about a function, or nothing.

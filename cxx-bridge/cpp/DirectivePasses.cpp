@@ -32,8 +32,10 @@ PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
   FunctionPassManager Tidy;
   Tidy.addPass(compat::makeSROA());
   Tidy.addPass(SimplifyCFGPass());
-  Tidy.addPass(LoopSimplifyPass());
   Tidy.run(F, AM);
+  bridge::redirect_impossible_defaults(F);
+  AM.invalidate(F, PreservedAnalyses::none());
+  AM.invalidate(F, LoopSimplifyPass().run(F, AM));
   for (bool Found = true; Found;) {
     Inputs In = inputsOf(F, AM);
     In.Library = &AM.getResult<TargetLibraryAnalysis>(F);

@@ -77,6 +77,11 @@ const BasicBlock &splitEdge(const BasicBlock &Source,
   return *Middle;
 }
 
+const Value &insertPhi(const BasicBlock &Block, const Value &Like) {
+  auto &BB = editable<BasicBlock>(Block);
+  return *IRBuilder<>(&BB, BB.begin()).CreatePHI(Like.getType(), 2);
+}
+
 void dropPromises(const Value &V, bool IsMoved) {
   auto &I = editable<Instruction>(V);
   if (IsMoved)

@@ -2,6 +2,7 @@
 
 use crate::directives::markers::{lower_markers, marked_functions};
 use crate::directives::pragma::read_pragma;
+use crate::directives::tidy::redirect_impossible_defaults;
 use crate::directives::{has_directives, report_lost_directives, settle_directives};
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
@@ -225,6 +226,7 @@ mod bridge {
         unsafe fn eraseList(module: *mut Module, name: &str);
         fn withoutCasts(pointer: &Value) -> &Value;
         fn splitEdge<'a>(source: &'a BasicBlock, target: &BasicBlock) -> &'a BasicBlock;
+        fn insertPhi<'a>(block: &'a BasicBlock, like: &Value) -> &'a Value;
         fn dropPromises(instruction: &Value, is_moved: bool);
         fn verify(function: &Value) -> String;
         fn eraseUnreachable(function: &Value);
@@ -269,6 +271,7 @@ mod bridge {
         unsafe fn marked_functions(module: *const Module) -> Vec<Marked>;
         fn lower_markers(host: &Host, options: &Options);
         fn has_directives(function: &Value) -> bool;
+        fn redirect_impossible_defaults(function: &Value);
         fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;
         unsafe fn report_lost_directives(module: *mut Module);
 

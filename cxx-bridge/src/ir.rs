@@ -143,6 +143,11 @@ impl Block {
         self.0.as_ptr()
     }
 
+    /// A phi of the same type as another value.
+    pub fn insert_phi(self, like: Value) -> Value {
+        ffi::insertPhi(self.cxx(), like.cxx()).into()
+    }
+
     pub fn terminator(self) -> Value {
         self.end().expect("a well-formed block")
     }

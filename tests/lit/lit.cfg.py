@@ -22,10 +22,13 @@ config.available_features.add(f"llvm-{major}")
 # LLVM 14 needs to be asked for opaque pointers, and to load a plugin before it reads its flags.
 opaque = "-opaque-pointers" if major == 14 else ""
 early = f"-load {plugin}" if major == 14 else ""
+loaded = f"clang -fplugin={plugin} -fpass-plugin={plugin}"
 config.substitutions += [
     ("%opt-typed", f"opt {early} -load-pass-plugin {plugin}"),
     ("%opt", f"opt {opaque} {early} -load-pass-plugin {plugin}"),
-    ("%clang", f"clang -fplugin={plugin} -fpass-plugin={plugin} -c -o %t.o"),
+    ("%clang", f"{loaded} -c -o %t.o"),
+    # Links a program, and checks the directives' answers against the source's comments.
+    ("%transform", f"{loaded} -ffp-contract=off -Rpass=myAnalysis -Xclang -verify -o %t"),
     ("%listen", "-Rpass-analysis=myAnalysis -fno-caret-diagnostics"),
     # Inlined and in canonical loop form, but not unrolled.
     ("%to-ir", "clang -O1 -Xclang -disable-llvm-passes -emit-llvm -c -o -"),

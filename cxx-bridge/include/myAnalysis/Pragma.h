@@ -26,6 +26,9 @@ class PragmaHandler : public clang::PragmaHandler {
 public:
   PragmaHandler() : clang::PragmaHandler("xTool") {}
 
+  /// No pass of ours would act on a marker.
+  static inline bool HasLegacyPipeline = false;
+
   void HandlePragma(clang::Preprocessor &PP, clang::PragmaIntroducer Introducer,
                     clang::Token &Name) override {
     // Only arguments are expanded: a macro named "factor" breaks nothing.
@@ -40,21 +43,26 @@ public:
       Texts.push_back(PP.getSpelling(Next));
     }
     clang::SourceLocation At = Introducer.Loc;
-    if (PP.isPreprocessedOutput())
-      return repeat(PP, At, Texts, /*Runs=*/false);
-
     clang::PresumedLoc Place = PP.getSourceManager().getPresumedLoc(At);
+    bool IsLine = Introducer.Kind == clang::PIK_HashPragma;
+    std::string Expanded = "xTool " + llvm::join(Texts, " ");
+    if (PP.isPreprocessedOutput())
+      return print(PP, At, "#pragma " + Expanded);
+
     PragmaReading Read = readPragma(Texts, Place.getFilename(), Place.getLine(),
                                     Place.getColumn());
     if (!Read.Mistake.empty()) {
       clang::SourceLocation Fault = Tokens[Read.Token].getLocation();
       clang::DiagnosticBuilder Error = error(PP, Fault, Read.Mistake);
       if (!Read.Replacement.empty())
-        Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);
-    } else if (Introducer.Kind == clang::PIK_HashPragma) {
-      // Looking ahead may end the file, whose lexer is our caller. It is not
-      // the caller of a _Pragma.
-      repeat(PP, At, Texts, /*Runs=*/true);
+        Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);} else if (HasLegacyPipeline) {
+      PP.Diag(At, PP.getDiagnostics().getCustomDiagID(
+                      clang::DiagnosticsEngine::Warning,
+                      "'#pragma xTool' needs the new pass manager"));
+    } else if (IsLine && mayEndFile(PP, Name.getLocation())) {
+      // Looking ahead could destroy the file's lexer, which is our caller. It
+      // is not the caller of a _Pragma.
+      enter(PP, lex(PP, At, "_Pragma ( @ )", Expanded), /*Expands=*/true);
     } else {
       silence(PP, Name.getLocation(), Tokens.back().getLocation());
       mark(PP, At, Name.getLocation(), Texts[0], Read);
@@ -111,13 +119,37 @@ private:
                         /*IsReinject=*/false);
   }
 
-  /// Says the same again as a _Pragma, with its macros expanded.
-  static void repeat(clang::Preprocessor &PP, clang::SourceLocation At,
-                     llvm::ArrayRef<std::string> Texts, bool Runs) {
-    TokenList Tokens =
-        lex(PP, At, "_Pragma ( @ )", "xTool " + llvm::join(Texts, " "));
-    Tokens[0].setFlag(clang::Token::StartOfLine);
-    enter(PP, Tokens, Runs);
+  /// Under -E. The printer copies unknown tokens, counts their line breaks, and
+  /// puts the line number right before the next one.
+  static void print(clang::Preprocessor &PP, clang::SourceLocation At,
+                    const std::string &Line) {
+    TokenList Tokens;
+    for (const std::string &Text : {{"\n"}, Line + "\n", std::string(" ")}) {
+      clang::Token &Token = Tokens.emplace_back();
+      Token.startToken();
+      Token.setKind(clang::tok::unknown);
+      Token.setFlag(clang::Token::StartOfLine);
+      PP.CreateString(Text, Token, At, At);
+    }
+    enter(PP, Tokens, /*Expands=*/false);
+  }
+
+  /// False if a statement is sure to end after this place, in the same file.
+  static bool mayEndFile(clang::Preprocessor &PP, clang::SourceLocation At) {
+    using namespace clang::tok;
+    for (bool AfterHash = false;;) {
+      auto Next = clang::Lexer::findNextToken(At, PP.getSourceManager(),
+                                              PP.getLangOpts());
+      if (!Next || Next->is(eof) ||
+          (AfterHash && Next->is(raw_identifier) &&
+           Next->getRawIdentifier() != "pragma" &&
+           Next->getRawIdentifier() != "line"))
+        return true;
+      if (Next->isOneOf(semi, r_brace))
+        return false;
+      AfterHash = Next->is(hash);
+      At = Next->getLocation();
+    }
   }
 
   static void silence(clang::Preprocessor &PP, clang::SourceLocation From,
@@ -196,6 +228,9 @@ protected:
     if (Text && Text->contains("xTool") &&
         Options.getDebugInfo() == Kind::NoDebugInfo)
       Options.setDebugInfo(Kind::LocTrackingOnly);
+    #if LLVM_VERSION_MAJOR < 15
+    PragmaHandler::HasLegacyPipeline = Options.LegacyPassManager;
+#endif
     addPasses(Options);
     return false;
   }

@@ -66,12 +66,12 @@ pub fn lower_markers(host: &ffi::Host, options: &Options) {
             .indices()
             .filter(|&id| extent[..].binary_search(&function.loops[id].header).is_ok())
             .collect();
-        let mut outermost: Vec<_> = loops
+        let outermost: Vec<_> = loops
             .iter()
             .copied()
             .filter(|&id| function.loops[id].parent.is_none_or(|parent| !loops.contains(&parent)))
             .collect();
-        outermost.truncate(if marker.directive.goes_before_block() { usize::MAX } else { 1 });
+
         let place = Place {
             file: marker.file.clone(),
             line: marker.line,

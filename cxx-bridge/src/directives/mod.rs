@@ -3,6 +3,7 @@
 pub mod markers;
 pub mod pragma;
 mod record;
+pub mod tidy;
 
 use index_vec::IndexVec;
 use rust_pass::directive::Directive;
@@ -81,10 +82,7 @@ impl Session<'_> {
                 let lacks_loop = |known: &&mut Open| {
                     let is_sibling =
                         function.loops[known.loops[0]].parent == function.loops[id].parent;
-                    known.node == node
-                        && is_sibling
-                        && known.record.text == "fuse"
-                        && known.loops.len() != record.loops as usize
+                    known.node == node && is_sibling && known.loops.len() < record.loops as usize
                 };
                 match open.iter_mut().find(lacks_loop) {
                     Some(known) => known.loops.push(id),
@@ -107,7 +105,9 @@ impl Session<'_> {
         let mut requests = Vec::new();
         for open in open {
             match open.record.directive() {
-                Ok(Directive::Report) => self.report(subject, open),
+                Ok(Directive::Report) => {
+                    open.loops.iter().for_each(|&id| self.report(id, &open.record))
+                }
                 Ok(Directive::Fuse) if open.loops.len() < 2 => {
                     open.record.refuse(self.own, NoticeKind::Refused, "its block has only one loop")
                 }
@@ -154,8 +154,9 @@ impl Session<'_> {
         }
     }
 
-    fn report(&self, mut subject: Subject, open: &Open) {
-        let (id, mut function) = (open.loops[0], std::mem::take(&mut subject.function));
+    fn report(&self, id: LoopId, record: &Record) {
+        let mut subject = Subject::read(self.host, Detail::Whole);
+        let mut function = std::mem::take(&mut subject.function);
         let names =
             Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
         let remarks = transform::verdicts(&mut function, &subject, &names, id, self.steps)
@@ -171,7 +172,7 @@ impl Session<'_> {
             .into_iter()
             .filter(|remark| function.contains(id, function.loops[remark.id].header))
         {
-            let ffi::Place { file, line, column, inlined_at } = open.record.place.clone();
+            let ffi::Place { file, line, column, inlined_at } = record.place.clone();
             remark.location = remark.location.or((line != 0).then_some(Location {
                 file,
                 line,

@@ -10,6 +10,8 @@ mod cells;
 mod numbers;
 mod recipes;
 
+use std::panic::{self, AssertUnwindSafe};
+
 use index_vec::IndexVec;
 use llvm_sys::LLVMIntPredicate::{LLVMIntSLE, LLVMIntSLT};
 use llvm_sys::LLVMOpcode::LLVMOr;
@@ -19,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::builder::Builder;
 use self::numbers::Overflow;
-use crate::faults::contain;
+
 use crate::ffi;
 use crate::ir::{Block, Value};
 use crate::loops::Latches;
@@ -85,14 +87,14 @@ pub fn write(
     let checks = writer.code.block(c"xtool.check");
     writer.code.enter(checks);
     writer.code.locate(header.terminator());
-    let outcome = contain(|| {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         writer.prologue(fallback);
         writer.steps(&plan.body);
         writer.finish(end, join);
         start.terminator().set_successor(0, checks);
         let complaint = ffi::verify(own.cxx());
         assert!(complaint.is_empty(), "{}", complaint.replace('\n', " "));
-    });
+    }));
     if let Err(fault) = outcome {
         start.terminator().set_successor(0, fallback);
         for &block in writer.code.blocks.iter().filter(|block| block.end().is_none()) {
@@ -100,7 +102,7 @@ pub fn write(
             writer.code.unreachable();
         }
         ffi::eraseUnreachable(own.cxx());
-        panic!("{fault}");
+        panic::resume_unwind(fault);
     }
 }
 
@@ -238,7 +240,7 @@ impl Writer<'_> {
         for (old, new) in results {
             let users: Vec<_> =
                 old.users().filter(|user| !self.region.contains(&user.parent())).collect();
-            let phi = self.code.aside(join, join.first_instruction(), || self.code.phi(old.ty()));
+            let phi = join.insert_phi(old);
             phi.add_incoming(old, end);
             phi.add_incoming(new, from);
             for user in users {

@@ -1,9 +1,7 @@
 //! Writes a plan's expressions and tests.
 
 use llvm_sys::LLVMIntPredicate::{LLVMIntSLE, LLVMIntSLT};
-use llvm_sys::LLVMOpcode::{
-    LLVMAShr, LLVMAdd, LLVMAnd, LLVMMul, LLVMOr, LLVMPHI, LLVMSDiv, LLVMSRem,
-};
+use llvm_sys::LLVMOpcode::{LLVMAShr, LLVMAdd, LLVMAnd, LLVMMul, LLVMOr, LLVMSDiv, LLVMSRem};
 use llvm_sys::prelude::LLVMTypeRef;
 use rust_pass::model::{LoopId, Order, ValueId};
 use rust_pass::transform::plan::{Closed, Expression, Test};
@@ -132,8 +130,7 @@ impl Writer<'_> {
         let (function, handles, code) = (self.function, self.handles, &self.code);
         *self.iterations.entry(id).or_insert_with(|| {
             let header = handles.headers[id];
-            let first = header.instructions().find(|instruction| instruction.opcode() != LLVMPHI);
-            let phi = code.aside(header, first, || code.phi(code.integer_type(64)));
+            let phi = header.insert_phi(code.number(0));
             for from in header.as_value().users().map(Value::parent).collect::<Vec<_>>() {
                 let known = handles.blocks.position(|&block| block == from);
                 let repeats = known.is_none_or(|block| function.contains(id, block));

@@ -81,8 +81,6 @@ pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
             if first != id {
                 (value.op, value.operands) = (Op::Copy, smallvec![first]);
                 twins.insert(id, first);
-            } else if load.is_some() {
-                value.op = Op::Input(Origin::Unknown);
             }
         }
     }

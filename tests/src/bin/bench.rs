@@ -6,17 +6,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use myanalysis_tests::bench::inputs;
 use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
+use myanalysis_tests::bench::{inputs, pragmas};
 use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
 use myanalysis_tests::usage::Usage;
 
-/// Times all pairs with a store in each nest, beside LLVM 22's DependenceInfo::depends.
+/// Times the analysis beside LLVM 22's DependenceInfo::depends, and the code that we make.
 #[derive(Parser)]
 #[command(name = "scripts/bench", bin_name = "scripts/bench")]
 struct Options {
-    #[arg(default_values = ["kernels", "sqlite", "zstd", "limits"])]
+    #[arg(default_values = ["kernels", "sqlite", "zstd", "limits", "pragmas"])]
     suites: Vec<Suite>,
     /// Take the median of this many runs
     #[arg(long, default_value = "6")]
@@ -36,6 +36,8 @@ enum Suite {
     Zstd,
     /// Verdicts on huge nests, with no comparison
     Limits,
+    /// Kernels with pragmas, beside plain clang and beside hand-written forms
+    Pragmas,
 }
 
 impl Suite {
@@ -45,7 +47,7 @@ impl Suite {
             Self::Kernels => inputs::kernels(llvm)?,
             Self::Sqlite => vec![inputs::sqlite(llvm)?],
             Self::Zstd => vec![inputs::zstd(llvm)?],
-            Self::Limits => Vec::new(),
+            Self::Limits | Self::Pragmas => Vec::new(),
         })
     }
 }
@@ -54,11 +56,27 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let llvm = Toolchain::from_env()?;
     ensure!(llvm.major == 22, "the benchmark needs LLVM 22");
-    let timer = Timer::build(&llvm)?;
+    compare_analyses(&llvm, &options)?;
+    if options.suites.contains(&Suite::Limits) {
+        print_limits(&llvm)?;
+    }
+    if options.suites.contains(&Suite::Pragmas) {
+        pragmas::print(&llvm, options.runs.get())?;
+    }
+    Ok(())
+}
+
+fn compare_analyses(llvm: &Toolchain, options: &Options) -> Result<()> {
+    let is_of_pairs =
+        |suite: &&Suite| matches!(suite, Suite::Kernels | Suite::Sqlite | Suite::Zstd);
+    if !options.suites.iter().any(|suite| is_of_pairs(&suite)) {
+        return Ok(());
+    }
+    let timer = Timer::build(llvm)?;
     eprintln!("Preparing the inputs. The first time, this takes some minutes.");
     let mut suites = Vec::new();
-    for suite in options.suites.iter().filter(|s| **s != Suite::Limits) {
-        suites.push((format!("{suite:?}").to_lowercase(), suite.modules(&llvm)?));
+    for suite in options.suites.iter().filter(is_of_pairs) {
+        suites.push((format!("{suite:?}").to_lowercase(), suite.modules(llvm)?));
     }
 
     if let Some(runs) = options.profile {
@@ -67,14 +85,9 @@ fn main() -> Result<()> {
         }
         return Ok(());
     }
-    if !suites.is_empty() {
-        print_heading();
-    }
+    print_heading();
     for (name, modules) in suites {
-        print_suite(&timer, name, &modules, &options)?;
-    }
-    if options.suites.contains(&Suite::Limits) {
-        print_limits(&llvm)?;
+        print_suite(&timer, name, &modules, options)?;
     }
     Ok(())
 }
