@@ -138,6 +138,16 @@ impl Linear {
         Self { terms: terms.collect(), constant: 0 }
     }
 
+    /// The terms without their multiples of a stride. A factor near one, as on a diagonal, leaves the difference.
+    pub fn beside_multiples(&self, stride: i128) -> Self {
+        let mut rest = Self::default();
+        for &Term(var, factor) in self.terms() {
+            let near = (factor + stride / 2).rem_euclid(stride) - stride / 2;
+            rest.add_term(var, if 8 * near.abs() <= stride { near } else { factor });
+        }
+        rest
+    }
+
     pub fn range(&self, range_of: impl Fn(Var) -> Interval) -> Interval {
         let ranges = self.terms.iter().map(|&Term(var, factor)| range_of(var).scale(factor));
         ranges.fold(Interval::point(self.constant), Add::add)

@@ -96,7 +96,8 @@ impl Writer<'_, '_> {
             Obstacle::TooShallow(depth) => Message::of(&format!("it needs a nest of {} loops, and this one has {depth}", request.directive.depth())),
             Obstacle::NoRoom(value) => Message::of("it needs a copy of ").then(self.scalar(value)).text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
             Obstacle::NoBounds => Message::of("the new loops' bounds cannot be worked out before the nest"),
-            Obstacle::TooLarge => Message::of("the nest is too large"),
+            Obstacle::NoExtent(access) => self.located("Source", access).text(" may overlap another array, and its range cannot be checked before the nest"),
+Obstacle::TooLarge => Message::of("the nest is too large"),
         }
     }
 

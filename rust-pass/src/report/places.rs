@@ -264,7 +264,7 @@ fn take_multiples(offset: &mut Linear, stride: i128) -> Linear {
     if stride == 0 {
         return Linear::default();
     }
-    let rest = offset.only(|_, factor| factor % stride != 0);
+    let rest = offset.beside_multiples(stride);
     // Beside a variable subscript, a constant belongs to the nearest row.
     let bias = if rest.is_zero() { 0 } else { stride / 2 };
     let rest = rest + ((offset.constant + bias).rem_euclid(stride) - bias);

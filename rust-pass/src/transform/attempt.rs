@@ -206,9 +206,8 @@ fn finish(
 ) -> Result<Success, Obstacle> {
     let region = evaluator.space.region;
     let mut conditions = reaches.conditions(&assumed.separations);
-    let apart = reaches
-        .separate(&mut evaluator, &assumed.separations)
-        .map_err(|access| Obstacle::Doubt(access, access, Doubt::Indirect))?;
+    let apart =
+        reaches.separate(&mut evaluator, &assumed.separations).map_err(Obstacle::NoExtent)?;
     for (access, fit) in assumed.rows {
         if evaluator.space.assume(fit.check, &[]) {
             conditions.push(Condition::RowFits(access, fit.stride));

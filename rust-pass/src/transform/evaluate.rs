@@ -25,6 +25,7 @@ pub struct Evaluator<'a, 'f> {
     pub prologue: Vec<Preparation>,
     defined: FxHashSet<Var>,
     hoisted: FxHashSet<ValueId>,
+    hoisting: FxHashSet<ValueId>,
 }
 
 /// What code may take for granted where it stands.
@@ -45,6 +46,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             prologue: Vec::new(),
             defined: FxHashSet::default(),
             hoisted: FxHashSet::default(),
+            hoisting: FxHashSet::default(),
         }
     }
 
@@ -214,8 +216,13 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         if !(invariant.is_harmless
             || invariant.load.is_some() && self.space.analysis.host.can_always_load(id))
         {
-            let runs = self.when_it_runs(invariant.block)?;
-            self.require(&runs)?;
+            // Whether one of its places is reached may depend on the value itself.
+            self.hoisting.insert(id).then_some(())?;
+            let mut blocks = [&invariant.block].into_iter().chain(&invariant.twins);
+            let runs = blocks
+                .find_map(|&block| self.when_it_runs(block).and_then(|runs| self.require(&runs)));
+            self.hoisting.remove(&id);
+            runs?;
         }
         self.prologue.push(Preparation::Hoist(id));
         self.hoisted.insert(id);

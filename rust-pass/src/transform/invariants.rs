@@ -13,6 +13,8 @@ use crate::model::{AccessId, BlockId, Exit, Function, Op, Origin, Size, ValueId}
 /// What a moved value was.
 pub struct Invariant {
     pub block: BlockId,
+    /// Where the region works out the same again.
+    pub twins: Vec<BlockId>,
     pub operands: SmallVec<[ValueId; 4]>,
     pub load: Option<AccessId>,
     /// It cannot trap, wherever it runs.
@@ -73,7 +75,13 @@ pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
             };
             invariants.insert(
                 id,
-                Invariant { block, operands: value.operands.clone(), load, is_harmless },
+                Invariant {
+                    block,
+                    twins: Vec::new(),
+                    operands: value.operands.clone(),
+                    load,
+                    is_harmless,
+                },
             );
 
             let value = &mut function.values[id];
@@ -81,6 +89,7 @@ pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
             if first != id {
                 (value.op, value.operands) = (Op::Copy, smallvec![first]);
                 twins.insert(id, first);
+                invariants.entry(first).and_modify(|first| first.twins.push(block));
             }
         }
     }

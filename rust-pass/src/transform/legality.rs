@@ -22,6 +22,9 @@ use crate::pair::meeting::{Pair, View};
 use crate::solver::Point;
 use crate::verdict::Conflict;
 
+/// An array of four dimensions has this many strides.
+const MOST_ROWS: usize = 3;
+
 /// Why two instances may not be reordered.
 pub enum Finding {
     Conflict(Box<Conflict>),
@@ -226,15 +229,24 @@ impl Checker<'_, '_, '_> {
         if let Ok(None) | Err(Doubt::MayOverlap | Doubt::BaseVaries) = unconditional {
             return unconditional;
         }
+        // As few as will do: each further check can fail where the first would not.
         let rows = rows::that_may_fit(self.space, accesses, [src, dst]);
-        if rows.is_empty() {
-            return unconditional;
+        let mut outcome = unconditional;
+        for chosen in (1..=MOST_ROWS).flat_map(|count| rows.iter().cloned().combinations(count)) {
+            if chosen.len() > 1 && !rows::may_fit_together(self.space, accesses, &chosen) {
+                continue;
+            }
+            match self.meet(accesses, [src, dst], &chosen, setting) {
+                Ok(None) => {
+                    self.assumed.rows.extend(chosen.into_iter().map(|row| (accesses[0], row)));
+                    return Ok(None);
+                }
+                // An example within the rows says more than one that runs over them.
+                Ok(conflict) if chosen[0].stride == rows[0].stride => outcome = Ok(conflict),
+                _ => {}
+            }
         }
-        let conditional = self.meet(accesses, [src, dst], &rows, setting);
-        if let Ok(None) = conditional {
-            self.assumed.rows.extend(rows.into_iter().map(|row| (accesses[0], row)));
-        }
-        conditional.or(unconditional)
+        outcome
     }
 
     fn meet(

@@ -71,6 +71,8 @@ pub(crate) enum Obstacle {
     TooShallow(usize),
     NoRoom(ValueId),
     NoBounds,
+    /// The bytes that an access can reach are not known before the region.
+    NoExtent(AccessId),
     TooLarge,
 }
 

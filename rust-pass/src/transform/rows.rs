@@ -5,9 +5,13 @@ use itertools::Itertools;
 use super::space::Space;
 use crate::domain::footprint::Footprint;
 use crate::math::{Formula, Linear};
-use crate::model::AccessId;
+use crate::model::{AccessId, Op};
+use crate::symbolic::atoms::Kind;
 use crate::verdict::conditions::{Row, SHORTEST_ROW, columns};
 
+const MOST_STRIDES: usize = 5;
+
+#[derive(Clone)]
 pub struct RowFit {
     pub row: Row,
     pub stride: Linear,
@@ -31,20 +35,9 @@ pub fn that_may_fit(
     else {
         return Vec::new();
     };
-    let mut strides = Vec::new();
-    for (address, loops) in addresses.iter().zip(&loops) {
-        for &id in loops {
-            let (counter, atoms) = (space.counter(id), space.atoms());
-            let own = address.only(|var, _| atoms.factors(var).contains(&counter));
-            let stride = atoms
-                .substitute(&own, counter, &1.into())
-                .filter(|stride| atoms.summary(stride).depth <= region.depth);
-            strides.extend(stride.and_then(|stride| {
-                stride.scaled(stride.terms().last().map_or(stride.constant, |term| term.1).signum())
-            }));
-        }
-    }
     let mut fits: Vec<RowFit> = Vec::new();
+    let strides =
+        [0, 1].map(|side| strides(space, accesses[side], &addresses[side], size)).concat();
     for stride in strides
         .into_iter()
         .unique()
@@ -70,11 +63,68 @@ pub fn that_may_fit(
             }
             Some(RowFit { row, stride, check: Formula::all(checks) })
         })();
-        let together =
-            |fit: &RowFit| Formula::all(fits.iter().chain([fit]).map(|fit| fit.check.clone()));
-        let fit =
-            fit.filter(|fit| loops.iter().all(|loops| space.is_ordinary(&together(fit), loops)));
+        let fit = fit.filter(|fit| may_fit_together(space, accesses, std::slice::from_ref(fit)));
         fits.extend(fit);
     }
+    fits.truncate(MOST_STRIDES);
     fits
+}
+
+pub fn may_fit_together(space: &mut Space, accesses: [AccessId; 2], fits: &[RowFit]) -> bool {
+    let (function, region) = (space.analysis.function, space.region);
+    let checks = Formula::all(fits.iter().map(|fit| fit.check.clone()));
+    // A check that passes only for a stride of 0 or 1 is of no use.
+    let atoms = &*space.atoms();
+    let in_products = checks.fold(Vec::new(), &|found, side| {
+        [found, side.vars().flat_map(|var| atoms.factors(var)).collect()].concat()
+    });
+    let sizes = in_products
+        .into_iter()
+        .unique()
+        .filter(|&var| matches!(atoms[var].kind, Kind::Value { .. }) && atoms[var].range.hi >= 2);
+    let all = Formula::all(
+        sizes.map(|var| Formula::non_negative(Linear::from(var) - 2)).chain([checks.clone()]),
+    );
+    accesses.iter().all(|&access| {
+        space.is_ordinary(&all, &region.loops_around(function, function.block_of(access)))
+    })
+}
+
+/// The lengths that the rows of an array may have, in bytes. A loop's step is no part of them.
+fn strides(space: &mut Space, access: AccessId, address: &Linear, size: i128) -> Vec<Linear> {
+    let (function, region) = (space.analysis.function, space.region);
+    let mut strides = Vec::new();
+    let mut pointer = &function.values[function.accesses[access].address];
+    while let Op::Offset { .. } | Op::Copy = pointer.op {
+        if let Op::Offset { scales, .. } = &pointer.op {
+            strides.extend(scales.iter().map(|&scale| Linear::from(i128::from(scale).abs())));
+        }
+        pointer = &function.values[pointer.operands[0]];
+    }
+    let is_declared = strides.iter().any(|stride| stride.constant > size);
+    for id in function.outwards(function.blocks[function.block_of(access)].owner) {
+        let (counter, atoms) = (space.counter(id), space.atoms());
+        let own = address.only(|var, _| atoms.factors(var).contains(&counter));
+        let Some(step) = atoms
+            .substitute(&own, counter, &1.into())
+            .filter(|step| atoms.summary(step).depth <= region.depth)
+        else {
+            continue;
+        };
+        match step.terms() {
+            [] if is_declared => {}
+            [] => strides.push(step.constant.abs().into()),
+            // On a diagonal, the step is a row and some more.
+            [.., last] => {
+                let rows = step.only(|_, _| true);
+                let unit = size.min(rows.content()) * last.1.signum();
+                let exact = (step.constant % rows.content() == 0).then(|| step.clone());
+                let shortest =
+                    |row: Linear| row.map_numbers(|number| number / rows.content() * unit);
+                strides.extend([Some(rows.clone()), exact].into_iter().flatten().map(shortest));
+                strides.extend(step.scaled(last.1.signum()).filter(|step| step.constant == 0));
+            }
+        }
+    }
+    strides
 }

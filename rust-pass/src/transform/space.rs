@@ -108,6 +108,19 @@ impl<'a, 'f> Space<'a, 'f> {
                         .make_linear(arms[usize::from(is_possible[1])].clone(), constraints);
                 }
             }
+            if let (Kind::Choice { when, then, otherwise, .. }, true) = (&kind, self.varies(var)) {
+                for (test, arm, other) in
+                    [(when.clone(), then, otherwise), (when.negated(), otherwise, then)]
+                {
+                    if let (Formula::NonNegative(test), true) =
+                        (test, self.atoms().range(&with(other)?).hi < 0)
+                    {
+                        return [test, with(arm)?]
+                            .into_iter()
+                            .try_for_each(|part| self.make_linear(part, constraints));
+                    }
+                }
+            }
             match kind {
                 Kind::Counter(_) => {}
                 _ if !self.varies(var) => {}
@@ -177,43 +190,18 @@ impl<'a, 'f> Space<'a, 'f> {
         let depth = self.region.depth;
         let atoms = self.atoms();
         let moving = expression.only(|var, _| atoms[var].summary.depth > depth);
-        let is_line = |var: Var| match atoms
-            .factors(var)
-            .iter()
-            .filter(|&&factor| atoms[factor].summary.depth > depth)
-            .collect::<Vec<_>>()[..]
-        {
-            [&factor] => matches!(atoms[factor].kind, Kind::Counter(_)),
-            _ => false,
+        let mut factors = moving.vars().flat_map(|var| atoms.factors(var));
+        let bent = factors.find(|&factor| {
+            atoms[factor].summary.depth > depth && !matches!(atoms[factor].kind, Kind::Counter(_))
+        });
+        let candidates = match bent {
+            _ if moving.is_zero() => return Some(vec![expression.clone()]),
+            Some(_) if atoms.range(&moving).magnitude() < SMALL => {
+                return Some(vec![expression - &moving + atoms.range(&moving).hi]);
+            }
+            Some(var) => self.at_extremes(expression, var, loops)?,
+            None => self.at_ends(expression, loops)?,
         };
-        let candidates =
-            if let Some(&Term(var, factor)) = moving.terms().iter().find(|term| !is_line(term.0)) {
-                let (whole, own) = (atoms.range(&moving), atoms[var].range);
-                let values = match atoms[var].kind.clone() {
-                    _ if whole.magnitude() < SMALL => {
-                        return Some(vec![expression - &moving + whole.hi]);
-                    }
-                    Kind::Choice { then, otherwise, .. } => vec![then, otherwise],
-                    _ if own.magnitude() < SMALL => {
-                        vec![(if factor > 0 { own.hi } else { own.lo }).into()]
-                    }
-                    Kind::Floor { of, by, .. } => {
-                        let ends = self.peaks(&of.scaled(factor.signum())?, loops)?;
-                        ends.iter()
-                            .map(|end| self.atoms().floor(&end.scaled(factor.signum())?, by))
-                            .collect::<Option<_>>()?
-                    }
-                    _ => return None,
-                };
-                values
-                    .iter()
-                    .map(|value| projection::substituted(expression, var, value))
-                    .collect::<Option<Vec<_>>>()?
-            } else if moving.is_zero() {
-                return Some(vec![expression.clone()]);
-            } else {
-                self.at_ends(expression, loops)?
-            };
         let mut peaks: Vec<Linear> = Vec::new();
         for peak in candidates
             .iter()
@@ -224,6 +212,46 @@ impl<'a, 'f> Space<'a, 'f> {
             add_peak(&mut peaks, peak);
         }
         (peaks.len() <= MOST_PEAKS).then_some(peaks)
+    }
+
+    /// What is a line in some atom is greatest where that atom is least or greatest.
+    fn at_extremes(
+        &mut self,
+        expression: &Linear,
+        var: Var,
+        loops: &[LoopId],
+    ) -> Option<Vec<Linear>> {
+        let atoms = self.atoms();
+        let (mut slope, mut rest) = (Linear::default(), Linear::from(expression.constant));
+        for &Term(term, factor) in expression.terms() {
+            let mut others = atoms.factors(term);
+            match others.iter().position(|&other| other == var) {
+                Some(at) => {
+                    others.remove(at);
+                    (!others.contains(&var)).then_some(())?;
+                    slope.add_scaled(&atoms.monomial(others)?, factor)?;
+                }
+                None => rest.add_term(term, factor),
+            }
+        }
+        let (slopes, own) = (atoms.range(&slope), atoms[var].range);
+        let signs =
+            [(slopes.lo < 0).then_some(-1), (slopes.hi >= 0).then_some(1)].into_iter().flatten();
+        let mut values = Vec::new();
+        match atoms[var].kind.clone() {
+            Kind::Choice { then, otherwise, .. } => values = vec![then, otherwise],
+            _ if own.magnitude() < SMALL => values
+                .extend(signs.map(|sign| Linear::from(if sign > 0 { own.hi } else { own.lo }))),
+            Kind::Floor { of, by, .. } => {
+                for sign in signs {
+                    for end in self.peaks(&of.scaled(sign)?, loops)? {
+                        values.push(self.atoms().floor(&end.scaled(sign)?, by)?);
+                    }
+                }
+            }
+            _ => return None,
+        }
+        values.iter().map(|value| Some(&rest + &self.atoms().multiply(&slope, value)?)).collect()
     }
 
     /// A line is greatest at an end of the innermost loop that moves it.

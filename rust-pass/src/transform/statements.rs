@@ -94,10 +94,16 @@ impl Program {
                 .instructions
                 .iter()
                 .take_while(|&&phi| matches!(function.values[phi].op, Op::Phi(_)));
-            phis.extend(
-                own.filter(|&&phi| evaluator.closed_form(phi, header).is_none())
-                    .map(|&phi| (id, phi)),
-            );
+            let mut is_open = |phi: ValueId| {
+                let after = function
+                    .values
+                    .iter()
+                    .filter(|user| user.block.is_some_and(|block| !function.contains(id, block)));
+                evaluator.closed_form(phi, header).is_none()
+                    || after.flat_map(|user| &user.operands).any(|&used| used == phi)
+                        && evaluator.closed_form(phi, region.loops[&id].exit).is_none()
+            };
+            phis.extend(own.filter(|&&phi| is_open(phi)).map(|&phi| (id, phi)));
         }
         let Carried { mut scalars, of_phi, assignments } = Carried::new(function, region, &phis);
         let mut add_scalar = |value, block| {

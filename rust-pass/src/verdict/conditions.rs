@@ -224,8 +224,7 @@ fn below(atoms: &mut Atoms, offset: &Linear, stride: &Linear) -> Option<Linear> 
     else {
         let (stride, half) = (stride.constant, stride.constant / 2);
         return Some(
-            offset.only(|_, factor| factor % stride != 0)
-                + ((offset.constant + half).rem_euclid(stride) - half),
+            offset.beside_multiples(stride) + ((offset.constant + half).rem_euclid(stride) - half),
         );
     };
     let mut rows = Linear::default();

@@ -1,5 +1,5 @@
 //! Decides whether a stack is legal by running the nest's statement instances, for separate arrays
-//! at two ordinary sizes, and seeing whether the new order keeps every dependence.
+//! at a few sizes, and seeing whether the new order keeps every dependence.
 //!
 //! A statement under a condition on data is taken to run. A scalar that is declared in a loop is a
 //! new place in each iteration. These are left out, as their meaning is not plain enough to model:
@@ -45,7 +45,9 @@ pub fn legality(kernel: &Kernel) -> Legality {
         schedules[0] = schedules[0].after(directive);
     }
     let sizes = if kernel.depth < 3 { [(17, 20), (22, 15)] } else { [(9, 12), (12, 9)] };
-    let traces = sizes.map(|(n, m)| Trace::of(kernel, n, m));
+    // Some dependences need a size of one parity, or a small one.
+    let sizes = sizes.into_iter().chain([(2, 5), (3, 4), (4, 2), (6, 7), (7, 3)]);
+    let traces = Vec::from_iter(sizes.map(|(n, m)| Trace::of(kernel, n, m)));
     let is_legal = |origin| {
         let keeps = |schedule: &Schedule, trace: &Trace| {
             keeps_dependences(trace, &schedule.times(&trace.instances, origin))
