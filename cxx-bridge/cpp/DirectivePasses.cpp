@@ -75,7 +75,9 @@ void registerDirectiveNames(PassBuilder &PB) {
       });
 }
 
-void placeDirectivePasses(PassBuilder &PB) {
+void placeLoopTransforms(PassBuilder &PB, const Module *M) {
+  if (M && bridge::marked_functions(M).empty())
+    return;
   static thread_local std::weak_ptr<const PassBuilder *> Latest;
   auto Mark = markOnce(PB, Latest);
   if (!Mark)
@@ -95,10 +97,6 @@ void placeDirectivePasses(PassBuilder &PB) {
   });
 }
 
-bool hasDirectives(const Module &M) {
-  return !bridge::marked_functions(&M).empty();
-}
-
 PragmaReading readPragma(ArrayRef<std::string> Tokens, StringRef File,
                          unsigned Line, unsigned Column) {
   std::vector<rust::String> Texts;
@@ -106,9 +104,12 @@ PragmaReading readPragma(ArrayRef<std::string> Tokens, StringRef File,
     Texts.push_back(toRust(Token));
   bridge::Reading Read = bridge::read_pragma({Texts.data(), Texts.size()},
                                              {toRust(File), Line, Column, 0});
-  return {std::string(Read.marker),  Read.goes_before_loop,
-          Read.goes_before_block,    std::string(Read.mistake),
-          Read.token,                std::string(Read.replacement)};
+  return {std::string(Read.marker),
+          Read.goes_before_loop,
+          Read.goes_before_block,
+          std::string(Read.mistake),
+          Read.token,
+          std::string(Read.replacement)};
 }
 
 } // namespace myanalysis

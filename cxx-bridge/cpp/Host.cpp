@@ -191,7 +191,8 @@ bool Host::canAlwaysLoad(const Value &V) const {
 bool Host::canAllocate() const {
   const Inputs &In = Self->In;
   auto IsOutside = [&](LibFunc Which) {
-    const Function *Own = In.F.getParent()->getFunction(In.Library->getName(Which));
+    const Function *Own =
+        In.F.getParent()->getFunction(In.Library->getName(Which));
     return In.Library->has(Which) && (!Own || Own->isDeclaration());
   };
   return In.Library && IsOutside(LibFunc_malloc) && IsOutside(LibFunc_free);

@@ -41,7 +41,7 @@ const struct Loaded {
 void myanalysis::registerPlugin(llvm::PassBuilder &PB) {
   auto Parse = parserOf<llvm::PassBuilder>;
   if (!AtLoad.IsSecondCopy) {
-    placeDirectivePasses(PB);
+    placeLoopTransforms(PB);
     registerPasses(PB, Parse);
   } else if (llvm::registerMyAnalysisCallbacks) {
     llvm::registerMyAnalysisCallbacks(PB, Parse);

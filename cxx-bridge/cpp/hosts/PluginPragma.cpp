@@ -26,8 +26,9 @@ class Setup : public PragmaSetup {
 
 void registerPragma() {
   if (dlsym(RTLD_DEFAULT, "_ZN5clang13PragmaHandlerD2Ev") &&
-      llvm::none_of(clang::PragmaHandlerRegistry::entries(),
-                    [](const auto &Known) { return Known.getName() == "xTool"; }))
+      llvm::none_of(
+          clang::PragmaHandlerRegistry::entries(),
+          [](const auto &Known) { return Known.getName() == "xTool"; }))
     static PragmaRegistration<Setup> Registered;
 }
 

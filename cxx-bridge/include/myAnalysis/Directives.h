@@ -36,11 +36,11 @@ struct PragmaReading {
 PragmaReading readPragma(llvm::ArrayRef<std::string> Tokens,
                          llvm::StringRef File, unsigned Line, unsigned Column);
 
-bool hasDirectives(const llvm::Module &M);
-
-/// Adds the passes that carry directives out to the -O pipelines. A second
-/// call for the same builder does nothing.
-void placeDirectivePasses(llvm::PassBuilder &PB);
+/// Adds the passes that change loops to the -O pipelines. A second call for the
+/// same builder does nothing. Given the module, it adds none that would be
+/// idle.
+void placeLoopTransforms(llvm::PassBuilder &PB,
+                         const llvm::Module *M = nullptr);
 
 } // namespace myanalysis
 

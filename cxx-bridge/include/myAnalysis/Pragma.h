@@ -55,7 +55,8 @@ public:
       clang::SourceLocation Fault = Tokens[Read.Token].getLocation();
       clang::DiagnosticBuilder Error = error(PP, Fault, Read.Mistake);
       if (!Read.Replacement.empty())
-        Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);} else if (HasLegacyPipeline) {
+        Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);
+    } else if (HasLegacyPipeline) {
       PP.Diag(At, PP.getDiagnostics().getCustomDiagID(
                       clang::DiagnosticsEngine::Warning,
                       "'#pragma xTool' needs the new pass manager"));
@@ -156,10 +157,9 @@ private:
                       clang::SourceLocation To) {
     clang::DiagnosticsEngine &Diagnostics = PP.getDiagnostics();
     Diagnostics.pushMappings(From);
-    for (const char *Group :
-         {"dangling-else", "constant-logical-operand", "constant-evaluated",
-          "misleading-indentation", "unreachable-code-aggressive",
-          "empty-body"})
+    for (const char *Group : {"dangling-else", "constant-logical-operand",
+                              "constant-evaluated", "misleading-indentation",
+                              "unreachable-code-aggressive", "empty-body"})
       Diagnostics.setSeverityForGroup(clang::diag::Flavor::WarningOrError,
                                       Group, clang::diag::Severity::Ignored,
                                       From);
@@ -181,8 +181,9 @@ private:
     TokenList Tokens;
     if ((Read.GoesBeforeLoop && LoopFollows) ||
         (Read.GoesBeforeBlock && BlockFollows)) {
-      std::string AtRunTime =
-          PP.getLangOpts().CPlusPlus ? "! __builtin_is_constant_evaluated ( ) && " : "";
+      std::string AtRunTime = PP.getLangOpts().CPlusPlus
+                                  ? "! __builtin_is_constant_evaluated ( ) && "
+                                  : "";
       Tokens = lex(PP, At,
                    "if ( " + AtRunTime +
                        "__builtin_annotation ( 0 , @ ) && 0 ) { } else",
@@ -228,7 +229,7 @@ protected:
     if (Text && Text->contains("xTool") &&
         Options.getDebugInfo() == Kind::NoDebugInfo)
       Options.setDebugInfo(Kind::LocTrackingOnly);
-    #if LLVM_VERSION_MAJOR < 15
+#if LLVM_VERSION_MAJOR < 15
     PragmaHandler::HasLegacyPipeline = Options.LegacyPassManager;
 #endif
     addPasses(Options);

@@ -7,6 +7,7 @@ use crate::model::{BlockId, EffectKind, Exit, Function, LoopId, Op, Origin};
 
 /// Past these sizes a region is left as it is.
 const MOST_BLOCKS: usize = 400;
+const MOST_INSTRUCTIONS: usize = 5000;
 const MOST_ACCESSES: usize = 300;
 const MOST_DEPTH: usize = 8;
 
@@ -103,7 +104,7 @@ impl Region {
     }
 
     fn check_contents(&self, function: &Function) -> Result<(), Obstacle> {
-        let mut accesses = 0;
+        let (mut accesses, mut instructions) = (0, 0);
         for &block in &self.blocks {
             let before_test = function.headed_by(block).filter(|id| self.loops[id].tests_first);
             for id in function.effects_in(block) {
@@ -126,7 +127,9 @@ impl Region {
             {
                 return Err(Obstacle::Allocates);
             }
+            instructions += own.instructions.len();
             if accesses > MOST_ACCESSES
+                || instructions > MOST_INSTRUCTIONS
                 || function.block_depth(block) > self.depth + MOST_DEPTH as u32
             {
                 return Err(Obstacle::TooLarge);
