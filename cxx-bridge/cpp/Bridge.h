@@ -18,6 +18,7 @@ class LoopInfo;
 class Module;
 class ScalarEvolution;
 class TargetLibraryInfo;
+class TargetTransformInfo;
 class Value;
 } // namespace llvm
 
@@ -36,6 +37,8 @@ struct Inputs {
   const llvm::LoopInfo *LoopsOfSE = nullptr;
   /// Without it, new code calls no library.
   const llvm::TargetLibraryInfo *Library = nullptr;
+  /// Only the optimiser needs it.
+  const llvm::TargetTransformInfo *Target = nullptr;
 };
 
 namespace bridge {
@@ -48,6 +51,7 @@ struct CallFacts;
 struct LoopFacts;
 enum class NoticeKind : uint8_t;
 struct Place;
+struct TargetFacts;
 struct TypeFacts;
 struct ValueFacts;
 struct VariableFacts;
@@ -78,6 +82,8 @@ public:
   /// Whether a load's address is valid wherever it is known.
   bool canAlwaysLoad(const llvm::Value &Load) const;
   bool canAllocate() const;
+  TargetFacts targetFacts() const;
+  void remarkOnNest(const llvm::BasicBlock &Header, NoticeKind Kind, rust::Slice<const Argument> Arguments) const;
 
 private:
   struct State;

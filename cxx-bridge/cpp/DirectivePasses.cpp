@@ -5,7 +5,9 @@
 #include "Compat.h"
 #include "Registration.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
@@ -13,6 +15,28 @@
 using namespace llvm;
 
 namespace myanalysis {
+
+/// Inlining has just left accessors' arguments and results in stack slots.
+static void tidy(Function &F, FunctionAnalysisManager &AM) {
+  FunctionPassManager Passes;
+  Passes.addPass(compat::makeSROA());
+  Passes.addPass(SimplifyCFGPass());
+  Passes.run(F, AM);
+  bridge::redirect_impossible_defaults(F);
+  AM.invalidate(F, PreservedAnalyses::none());
+  AM.invalidate(F, LoopSimplifyPass().run(F, AM));
+}
+
+/// Faster loops are larger, and a sanitizer should see the program as written.
+static bool isToBeLeft(const Function &F) {
+  auto Calls = F.getEntryCount();
+  for (Attribute::AttrKind Kind :
+       {Attribute::Cold, Attribute::SanitizeAddress, Attribute::SanitizeHWAddress,
+        Attribute::SanitizeMemory, Attribute::SanitizeThread})
+    if (F.hasFnAttribute(Kind))
+      return true;
+  return F.hasOptSize() || (Calls && Calls->getCount() == 0);
+}
 
 PreservedAnalyses MarkersPass::run(Module &M, ModuleAnalysisManager &AM) {
   rust::Vec<bridge::Marked> Marked = bridge::marked_functions(&M);
@@ -28,14 +52,7 @@ PreservedAnalyses MarkersPass::run(Module &M, ModuleAnalysisManager &AM) {
 PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
   if (!bridge::has_directives(F))
     return PreservedAnalyses::all();
-  // Inlining has just left accessors' arguments and results in stack slots.
-  FunctionPassManager Tidy;
-  Tidy.addPass(compat::makeSROA());
-  Tidy.addPass(SimplifyCFGPass());
-  Tidy.run(F, AM);
-  bridge::redirect_impossible_defaults(F);
-  AM.invalidate(F, PreservedAnalyses::none());
-  AM.invalidate(F, LoopSimplifyPass().run(F, AM));
+  tidy(F, AM);
   for (bool Found = true; Found;) {
     Inputs In = inputsOf(F, AM);
     In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
@@ -44,6 +61,21 @@ PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
                                       *bridge::flag_options());
     AM.invalidate(F, PreservedAnalyses::none());
     Found = Found && bridge::has_directives(F);
+  }
+  return PreservedAnalyses::none();
+}
+
+PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
+  if (F.size() < 2 || isToBeLeft(F) || AM.getResult<LoopAnalysis>(F).empty() ||
+      !bridge::has_promising_nests(bridge::Host(inputsOf(F, AM))))
+    return PreservedAnalyses::all();
+  tidy(F, AM);
+  rust::Box<bridge::Optimiser> Optimiser = bridge::new_optimiser();
+  for (bool Changed = true; Changed;) {
+    Inputs In = inputsOf(F, AM);
+    In.Target = &AM.getResult<TargetIRAnalysis>(F);
+    Changed = Optimiser->change_a_nest(bridge::Host(In), bridge::Reporter(In, /*Prints=*/false), *bridge::flag_options());
+    AM.invalidate(F, PreservedAnalyses::none());
   }
   return PreservedAnalyses::none();
 }
@@ -59,8 +91,9 @@ void registerDirectiveNames(PassBuilder &PB) {
       [](StringRef Name, FunctionPassManager &FPM, Inner) {
         if (Name == TransformPass::Name)
           FPM.addPass(TransformPass());
-        return Name == TransformPass::Name;
-      });
+        if (Name == OptimizePass::Name)
+FPM.addPass(OptimizePass());
+return Name == TransformPass::Name || Name == OptimizePass::Name; });
   PB.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &MPM, Inner) {
         bool IsAll = Name == TransformPass::Name;
@@ -76,21 +109,28 @@ void registerDirectiveNames(PassBuilder &PB) {
 }
 
 void placeLoopTransforms(PassBuilder &PB, const Module *M) {
-  if (M && bridge::marked_functions(M).empty())
-    return;
   static thread_local std::weak_ptr<const PassBuilder *> Latest;
   auto Mark = markOnce(PB, Latest);
   if (!Mark)
     return;
-  PB.registerPipelineStartEPCallback(
-      [Mark](ModulePassManager &MPM, OptimizationLevel Level) {
-        MPM.addPass(MarkersPass(Level != OptimizationLevel::O0));
-      });
+  bool HasPragmas = !M || !bridge::marked_functions(M).empty();
   // A function has its callees inlined here, and no loop pass has seen it. So
   // nothing needs shielding, and all of LLVM's loop passes are still to come.
   PB.registerCGSCCOptimizerLateEPCallback(
-      [](CGSCCPassManager &CGPM, OptimizationLevel) {
-        CGPM.addPass(createCGSCCToFunctionPassAdaptor(TransformPass()));
+      [Mark, HasPragmas](CGSCCPassManager &CGPM, OptimizationLevel Level) {
+        FunctionPassManager FPM;
+        if (HasPragmas)
+          FPM.addPass(TransformPass());
+        if (Level != OptimizationLevel::O0 && bridge::flag_options()->optimises_at(Level.getSpeedupLevel()))
+          FPM.addPass(OptimizePass());
+        if (!FPM.isEmpty())
+          CGPM.addPass(createCGSCCToFunctionPassAdaptor(std::move(FPM)));
+      });
+  if (!HasPragmas)
+    return;
+  PB.registerPipelineStartEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel Level) {
+        MPM.addPass(MarkersPass(Level != OptimizationLevel::O0));
       });
   PB.registerOptimizerLastEPCallback([](ModulePassManager &MPM, auto...) {
     MPM.addPass(LostDirectivesPass());

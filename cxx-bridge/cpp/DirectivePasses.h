@@ -34,6 +34,16 @@ struct TransformPass : SpelledPass<TransformPass> {
                               llvm::FunctionAnalysisManager &AM);
 };
 
+/// Plans and applies directives for the nests that have none.
+struct OptimizePass : SpelledPass<OptimizePass> {
+  static constexpr const char *Name = "myAnalysis-optimize";
+
+  OptimizePass() : SpelledPass(Name) {}
+
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &AM);
+};
+
 /// Warns of the directives that TransformPass never saw.
 struct LostDirectivesPass : SpelledPass<LostDirectivesPass> {
   static constexpr const char *Name = "myAnalysis-lost";

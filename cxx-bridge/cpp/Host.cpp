@@ -2,6 +2,7 @@
 
 #include "Compat.h"
 #include "Loops.h"
+#include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -9,6 +10,7 @@
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -196,6 +198,34 @@ bool Host::canAllocate() const {
     return In.Library->has(Which) && (!Own || Own->isDeclaration());
   };
   return In.Library && IsOutside(LibFunc_malloc) && IsOutside(LibFunc_free);
+}
+
+TargetFacts Host::targetFacts() const {
+  using TTI = TargetTransformInfo;
+  const TTI &Target = *Self->In.Target;
+  auto Cache = [&](TTI::CacheLevel Level, unsigned Usual) {
+    auto Bytes = Target.getCacheSize(Level);
+    return Bytes ? *Bytes : Usual;
+  };
+  unsigned Bits = Target.getRegisterBitWidth(TTI::RGK_FixedWidthVector).getKnownMinValue();
+  unsigned Line = Target.getCacheLineSize();
+  return {Bits / 8,
+          Target.getNumberOfRegisters(Target.getRegisterClassForType(Bits != 0)),
+          Line ? Line : 64, Cache(TTI::CacheLevel::L1D, 32 << 10),
+          Cache(TTI::CacheLevel::L2D, 256 << 10)};
+}
+
+void Host::remarkOnNest(const BasicBlock &Header, NoticeKind Kind,
+                        rust::Slice<const Argument> Arguments) const {
+  DebugLoc Start = Self->In.LI.getLoopFor(&Header)->getStartLoc();
+  auto Send = [&](auto Remark) {
+    addArguments(Remark, Arguments);
+    Header.getContext().diagnose(Remark);
+  };
+  if (Kind == NoticeKind::Applied)
+    Send(OptimizationRemark(PassName, "Optimised", Start, &Header));
+  else
+    Send(OptimizationRemarkMissed(PassName, "NotOptimised", Start, &Header));
 }
 
 bool isObject(const Value &Pointer) { return isIdentifiedObject(&Pointer); }

@@ -6,6 +6,7 @@ use crate::directives::tidy::redirect_impossible_defaults;
 use crate::directives::{has_directives, report_lost_directives, settle_directives};
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
+use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
 use crate::verdicts::{Notes, new_notes};
@@ -130,6 +131,14 @@ mod bridge {
         Refused,
     }
 
+    struct TargetFacts {
+        vector_bytes: u32,
+        vector_registers: u32,
+        line_bytes: u32,
+        first_cache: u32,
+        second_cache: u32,
+    }
+
     struct Marked {
         function: *mut Value,
     }
@@ -201,6 +210,8 @@ mod bridge {
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
         fn canAlwaysLoad(self: &Host, load: &Value) -> bool;
         fn canAllocate(self: &Host) -> bool;
+        fn targetFacts(self: &Host) -> TargetFacts;
+        fn remarkOnNest(self: &Host, header: &BasicBlock, kind: NoticeKind, arguments: &[Argument]);
 
         fn isObject(pointer: &Value) -> bool;
         fn returnedArgument(call: &Value) -> *const Value;
@@ -242,6 +253,7 @@ mod bridge {
         fn flag_options() -> Box<Options>;
         fn budget(self: &Options) -> u64;
         fn runs_before_vectorizer(self: &Options) -> bool;
+        fn optimises_at(self: &Options, level: u32) -> bool;
         fn runs_at(self: &Options, level: u32) -> bool;
         fn answers_for_llvm(self: &Options) -> bool;
         fn then(self: &Options) -> &[String];
@@ -274,6 +286,16 @@ mod bridge {
         fn redirect_impossible_defaults(function: &Value);
         fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;
         unsafe fn report_lost_directives(module: *mut Module);
+
+        type Optimiser;
+        fn has_promising_nests(host: &Host) -> bool;
+        fn new_optimiser() -> Box<Optimiser>;
+        fn change_a_nest(
+            self: &mut Optimiser,
+            host: &Host,
+            reporter: &Reporter,
+            options: &Options,
+        ) -> bool;
 
         unsafe fn embed_bitcode(module: *mut Module);
         fn require_host_major(built_for: &str);

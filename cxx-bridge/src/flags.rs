@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use rust_pass::options::{self, DEFINITIONS, Position};
+use rust_pass::options::{self, DEFINITIONS, Mode, Position};
 
 use crate::ffi::{self, OptionDefinition};
 use crate::ir::Value;
@@ -59,6 +59,18 @@ impl Options {
 
     pub fn embeds_bitcode(&self) -> bool {
         self.0.embeds_bitcode
+    }
+
+    pub fn mode_at(&self, level: u32) -> Mode {
+        self.0.mode_at(level)
+    }
+
+    pub fn optimises_at(&self, level: u32) -> bool {
+        self.mode_at(level) != Mode::Off
+    }
+
+    pub fn most_optimised(&self) -> u64 {
+        self.0.most_optimised
     }
 
     pub fn clauses(&self) -> &[String] {

@@ -9,6 +9,7 @@ mod host;
 mod ir;
 mod loops;
 mod metadata;
+mod optimiser;
 mod plugin;
 mod reader;
 mod session;

@@ -2,6 +2,8 @@
 
 use rust_pass::model::{Function, LoopId};
 
+use rust_pass::transform::plan::DONE;
+
 use crate::ir::Value;
 use crate::metadata::Module;
 use crate::reader::Handles;
@@ -31,6 +33,17 @@ impl Latches {
     pub fn properties(&self) -> Vec<Value> {
         let node = self.0.iter().find_map(|branch| branch.attachment(LOOP));
         node.map_or(Vec::new(), |node| node.parts().into_iter().skip(1).collect())
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.properties().into_iter().filter_map(Value::key)
+    }
+
+    pub fn mark_done(&self, module: Module) {
+        let done = module.node(&[module.string(DONE)]);
+        self.edit(module, |properties| {
+            properties.extend((!properties.contains(&done)).then_some(done))
+        });
     }
 
     pub fn edit(&self, module: Module, change: impl FnOnce(&mut Vec<Value>)) {

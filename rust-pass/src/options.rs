@@ -15,6 +15,16 @@ pub enum Position {
     BeforeVectorizer,
 }
 
+/// What the optimiser does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Off,
+    On,
+    /// It says what it would do, and changes no loop.
+    Advise,
+    Eager,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     filter: Vec<WildMatch>,
@@ -26,6 +36,10 @@ pub struct Options {
     pub then: Vec<String>,
     pub embeds_bitcode: bool,
     applies_directives: bool,
+    /// By default it is on at `-O3`.
+    mode: Option<Mode>,
+    /// How many nests the optimiser may change.
+    pub most_optimised: u64,
     /// The directives that a vendor adds.
     pub clauses: Vec<String>,
 }
@@ -100,6 +114,26 @@ pub const DEFINITIONS: &[Definition] = &[
         set: |options, value| switch(value).map(|on| options.applies_directives = on),
     },
     Definition {
+        key: "optimize",
+        values: "on|off|advise|eager",
+        help: "Whether nests without pragmas are optimised (default: at -O3)",
+        set: |options, value| {
+            options.mode = Some(match value {
+                "advise" => Mode::Advise,
+                "eager" => Mode::Eager,
+                _ if switch(value)? => Mode::On,
+                _ => Mode::Off,
+            });
+            Some(())
+        },
+    },
+    Definition {
+        key: "optimize-limit",
+        values: "COUNT",
+        help: "Optimise only the first COUNT nests, to find one that is at fault",
+        set: |options, value| value.parse().ok().map(|count| options.most_optimised = count),
+    },
+    Definition {
         key: "clauses",
         values: "NAME,NAME...",
         help: "Directives of your own, which '#pragma xTool' turns into metadata",
@@ -139,6 +173,8 @@ impl Default for Options {
             then: Vec::new(),
             embeds_bitcode: false,
             applies_directives: true,
+            mode: None,
+            most_optimised: u64::MAX,
             clauses: Vec::new(),
         }
     }
@@ -172,6 +208,14 @@ impl Options {
     /// Whether the pass is part of the pipeline of an `-O` level.
     pub fn runs_at(&self, level: u32) -> bool {
         self.enabled.unwrap_or(level == 3)
+    }
+
+    pub fn mode_at(&self, level: u32) -> Mode {
+        self.mode.unwrap_or(if level == 3 && self.enabled != Some(false) {
+            Mode::On
+        } else {
+            Mode::Off
+        })
     }
 
     pub fn why_directives_are_off(&self, is_optimised: bool) -> Option<&'static str> {

@@ -120,12 +120,7 @@ impl Session<'_> {
             }
             return self.close(open);
         }
-        let is_kept = |id: &LoopId| {
-            self.latches[*id]
-                .properties()
-                .iter()
-                .any(|property| property.key().as_deref() == Some(KEEP))
-        };
+        let is_kept = |id: &LoopId| self.latches[*id].keys().any(|key| key == KEEP);
         requests.extend(
             self.latches
                 .indices()
@@ -142,6 +137,17 @@ impl Session<'_> {
             writer::write(plan, &function, &subject.handles, &self.latches, self.host);
         }
         for (index, notice) in decision.notices {
+            let is_inside = |id: &LoopId| {
+                open[index]
+                    .loops
+                    .iter()
+                    .any(|&marked| function.contains(marked, function.loops[*id].header))
+            };
+            function
+                .loops
+                .indices()
+                .filter(is_inside)
+                .for_each(|id| self.latches[id].mark_done(Module::of(self.own)));
             match notice {
                 Notice::Applied(message) => {
                     open[index].record.tell(self.own, NoticeKind::Applied, &message)

@@ -49,6 +49,7 @@ fn operator(opcode: LLVMOpcode) -> Option<Operator> {
         LLVMFAdd => Operator::FloatAdd,
         LLVMFSub => Operator::FloatSub,
         LLVMFMul => Operator::FloatMul,
+        LLVMFDiv => Operator::FloatDiv,
         _ => return None,
     })
 }

@@ -118,6 +118,7 @@ impl Writer<'_> {
                     let holds = self.test(test, Overflow::PicksOriginal);
                     self.failures.push(self.code.not(holds));
                 }
+                Preparation::Decide => self.leave_on_failure(fallback),
                 Preparation::Hoist(id) => {
                     self.leave_on_failure(fallback);
                     let own = self.handles.values[*id];
@@ -216,6 +217,11 @@ impl Writer<'_> {
             property.key().is_none_or(|key| plan::is_inherited(&key, own.inherits_hints))
         };
         Latches::of(latch).edit(module, |properties| {
+            let brief = ["llvm.loop.unroll.disable", "llvm.loop.disable_nonforced"]
+                .into_iter()
+                .filter(|_| own.is_brief);
+            properties
+                .extend(brief.chain([plan::DONE]).map(|key| module.node(&[module.string(key)])));
             properties.extend(self.latches[own.source].properties().into_iter().filter(suits));
             properties.extend(
                 group.map(|group| {

@@ -7,6 +7,7 @@ use rust_pass::model::{LoopId, Order, ValueId};
 use rust_pass::transform::plan::{Closed, Expression, Test};
 
 use super::Writer;
+use crate::ffi;
 use crate::ir::Value;
 
 /// What an overflow means.
@@ -118,10 +119,15 @@ impl Writer<'_> {
         let value = self.outside(own);
         let block = if value == own { self.start } else { value.parent() };
         let bits = self.function.values[id].ty.width().expect("an input is a number");
-        let frozen = *self
-            .frozen
-            .entry(id)
-            .or_insert_with(|| code.aside(block, block.end(), || code.freeze(value)));
+        // The inliner cannot see a constant through a freeze.
+        let freeze = || {
+            if ffi::isNeverPoison(value.cxx()) {
+                value
+            } else {
+                code.aside(block, block.end(), || code.freeze(value))
+            }
+        };
+        let frozen = *self.frozen.entry(id).or_insert_with(freeze);
         code.widen(frozen, bits, order == Order::Signed)
     }
 

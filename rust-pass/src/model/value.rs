@@ -104,6 +104,7 @@ pub enum Operator {
     FloatSub,
     FloatMul,
     FloatMulAdd,
+    FloatDiv,
     FloatMin,
     FloatMax,
 }

@@ -17,15 +17,56 @@ pub(crate) fn applied(
 ) -> Message {
     let mut writer = Writer::about(analysis, source, request.loops[0]);
     let message = Message::of("applied ").quoted("Directive", &request.directive);
-    let conditions = conditions
-        .iter()
-        .map(|condition| writer.condition(condition))
-        .unique_by(Message::to_string)
-        .collect_vec();
-    if conditions.is_empty() {
-        return message;
+    message.then(writer.checks(conditions))
+}
+
+/// `lines` come in the order in which they apply.
+pub(crate) fn optimised(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    lines: &[(LoopId, Directive)],
+    conditions: &[Condition],
+) -> Message {
+    let mut message = Message::of("optimised this nest");
+    let Some(&(outermost, _)) = lines.last() else { return message };
+    let mut writer = Writer::about(analysis, source, outermost);
+    message = message.then(writer.checks(conditions));
+    for stack in lines.chunk_by(|a, b| a.0 == b.0).rev() {
+        message = match source.nearby_location(stack[0].0) {
+            Some(location) => message.text("\nbefore line ").value("Line", location.line).text(":"),
+            None => {
+                message.text("\nbefore ").value("Loop", source.loop_label(stack[0].0)).text(":")
+            }
+        };
+        for (_, directive) in stack.iter().rev() {
+            message = message.text("\n  #pragma xTool ").value("Directive", directive);
+        }
     }
-    message.text(", behind a run-time check that ").list(conditions, MOST_LISTED, ", and ")
+    message
+}
+
+pub fn not_optimised(kind: &str, cause: &str) -> Message {
+    Message::of("not optimised: ").text(cause).extra("Refusal", Some(kind))
+}
+
+/// With no obstacle, nothing would pay.
+pub(crate) fn left_alone(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    id: LoopId,
+    obstacle: Option<Obstacle>,
+) -> Message {
+    let Some(obstacle) = obstacle else {
+        return not_optimised("Unprofitable", "no change would pay");
+    };
+    let lead = match obstacle {
+        Obstacle::Conflict(_) | Obstacle::Scalar(..) => {
+            not_optimised("Illegal", "a faster order would change the result: ")
+        }
+        _ => not_optimised("Unproved", "could not prove it safe: "),
+    };
+    let request = Request { directive: Directive::Parallel, loops: vec![id] };
+    lead.then(Writer::about(analysis, source, id).obstacle(obstacle, &request))
 }
 
 pub fn cannot_apply(directive: impl ToString) -> Message {
@@ -70,6 +111,16 @@ pub(crate) fn refused(
 }
 
 impl Writer<'_, '_> {
+    fn checks(&mut self, conditions: &[Condition]) -> Message {
+        let conditions = conditions
+            .iter()
+            .map(|condition| self.condition(condition))
+            .unique_by(Message::to_string)
+            .collect_vec();
+        Message::of(if conditions.is_empty() { "" } else { ", behind a run-time check that " })
+            .list(conditions, MOST_LISTED, ", and ")
+    }
+
     fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
         let id = request.loops[0];
         match obstacle {

@@ -11,8 +11,8 @@ mod wording;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub use self::directives::cannot_apply;
-pub(crate) use self::directives::{applied, fell_with, refused};
+pub(crate) use self::directives::{applied, fell_with, left_alone, optimised, refused};
+pub use self::directives::{cannot_apply, not_optimised};
 pub use self::message::{Message, Piece};
 use crate::model::{Location, LoopId, Source};
 use crate::pair::Analysis;

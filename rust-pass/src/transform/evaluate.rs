@@ -10,10 +10,8 @@ use crate::math::{Formula, Linear, Term, Var};
 use crate::model::{BlockId, LoopId, Order, Type, ValueId};
 use crate::symbolic::atoms::Kind;
 
-/// The names below this are those of the schedule's variables.
+/// The names below this are the prologue's own, and far below those, the schedule's variables.
 const FIRST_ATOM: Name = 1 << 30;
-/// For a value that is worked out only to see that it does not overflow.
-const UNUSED: Name = FIRST_ATOM - 1;
 
 pub fn name_of(atom: Var) -> Name {
     FIRST_ATOM + atom.index()
@@ -55,6 +53,13 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         self.sum(expression, Setting::Prologue)
     }
 
+    /// Works a value out in the prologue.
+    pub fn define(&mut self, value: Expression) -> Name {
+        let name = FIRST_ATOM - 1 - self.prologue.len();
+        self.prologue.push(Preparation::Define(name, value));
+        name
+    }
+
     pub fn require(&mut self, condition: &Formula) -> Option<()> {
         let test = self.test(condition, Setting::Prologue)?;
         self.prologue.push(Preparation::Require(test));
@@ -89,7 +94,8 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             for end in [expression.clone(), -expression.clone()] {
                 for peak in self.space.peaks(&end, loops)? {
                     let value = self.before(&peak)?;
-                    self.prologue.push(Preparation::Define(UNUSED, value));
+                    // It is worked out only to see that it does not overflow.
+                    self.define(value);
                 }
             }
         }

@@ -34,7 +34,7 @@ pub enum Finding {
 }
 
 /// What the answers so far have taken for granted.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Assumed {
     pub separations: BTreeSet<Separation>,
     pub rows: Vec<(AccessId, RowFit)>,

@@ -5,11 +5,13 @@
 //!                 directives -^
 //! ```
 
-mod attempt;
+mod edit;
+mod engine;
 mod evaluate;
 mod invariants;
 mod legality;
 pub mod plan;
+pub mod planner;
 mod projection;
 mod reach;
 mod recipe;
@@ -24,7 +26,8 @@ mod storage;
 
 use itertools::Itertools;
 
-use self::attempt::{Success, attempt};
+use self::engine::{Engine, Success};
+use self::invariants::Invariants;
 use self::plan::Plan;
 use self::region::Region;
 use crate::directive::Directive;
@@ -87,28 +90,14 @@ pub fn decide(
 ) -> Option<Decision> {
     let stacks = stacks(function, requests);
     let root = stacks.last()?;
-    let prepared = Region::new(function, &requests[root[0]].loops).map(|region| {
-        invariants::hide_earlier_phis(function, &region);
-        (invariants::hoist(function, &region), region)
-    });
+    let prepared = prepare(function, &requests[root[0]].loops);
     let analysis = &mut Analysis::new(function, host, steps);
-    let prepared = prepared.and_then(|(invariants, region)| {
+    let prepared = prepared.and_then(|(region, invariants)| {
         let is_kept = |request: &Request| {
             request.directive == Directive::Keep
                 && request.loops.iter().any(|id| region.loops.contains_key(id))
         };
-        match requests.iter().any(is_kept) {
-            true => Err(Obstacle::Kept),
-            false
-                if region
-                    .blocks
-                    .iter()
-                    .any(|&block| analysis.symbols().flow.is_repeated(block)) =>
-            {
-                Err(Obstacle::Irreducible)
-            }
-            false => Ok((invariants, region)),
-        }
+        if requests.iter().any(is_kept) { Err(Obstacle::Kept) } else { Ok((invariants, region)) }
     });
     let (invariants, region) = match prepared {
         Ok(prepared) => prepared,
@@ -123,7 +112,9 @@ pub fn decide(
         let (last, rest) = chosen.split_last().expect("something is attempted");
         let chosen =
             rest.iter().map(|&index| &requests[index]).chain(first).chain([&requests[*last]]);
-        attempt(analysis, &region, &invariants, &chosen.collect_vec())
+        let mut engine = Engine::new(analysis, &region, &invariants)?;
+        let proof = engine.prove(&chosen.collect_vec())?;
+        engine.finish(proof, true)
     };
 
     let stacks = stacks
@@ -176,6 +167,14 @@ pub fn decide(
         ));
     }
     Some(Decision { plan: Some(plan), notices })
+}
+
+/// Finds the region of some sibling loops, and changes the model to suit it.
+fn prepare(function: &mut Function, loops: &[LoopId]) -> Result<(Region, Invariants), Obstacle> {
+    let region = Region::new(function, loops)?;
+    invariants::hide_earlier_phis(function, &region);
+    let invariants = invariants::hoist(function, &region);
+    Ok((region, invariants))
 }
 
 /// The requests that change code, by their loops, inner ones first.

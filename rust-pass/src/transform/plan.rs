@@ -29,6 +29,8 @@ pub enum Preparation {
     /// Works out once an instruction of the region whose value never changes.
     Hoist(ValueId),
     Require(Test),
+    /// Goes no further if a test so far has failed.
+    Decide,
 }
 
 /// Room for the instances of a scalar that are live at once.
@@ -90,10 +92,12 @@ pub struct Loop {
     /// The user's hints on the source loop still suit it.
     pub inherits_hints: bool,
     pub is_parallel: bool,
+    /// It runs too few times to be worth unrolling or vectorising.
+    pub is_brief: bool,
 }
 
 /// A block of a recipe. The first is its entry, and a missing successor is its end.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Piece {
     pub actions: Vec<Action>,
     /// The block whose branch picks the successor, if there are several.
@@ -102,7 +106,7 @@ pub struct Piece {
 }
 
 /// Arithmetic in an action wraps.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Action {
     Copy(Copy),
     /// A phi, with its value from each piece.
@@ -119,7 +123,7 @@ pub enum Action {
 }
 
 /// The instruction again, on the new values of its operands.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Copy {
     pub value: ValueId,
     /// In place of a load's or a store's own.
@@ -130,7 +134,7 @@ pub struct Copy {
 }
 
 /// A value in terms of the counters.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Closed {
     /// The pointer to which the number is added, in bytes.
     pub base: Option<ValueId>,
@@ -144,10 +148,13 @@ pub fn index_of(cells: usize) -> Name {
     usize::MAX - cells
 }
 
+/// The property of a loop that has had its turn, which the planner then leaves alone.
+pub const DONE: &str = "xTool.done";
+
 /// Whether a new loop takes a property of its source loop.
 pub fn is_inherited(key: &str, inherits_hints: bool) -> bool {
     match key {
-        "xTool.directive" | "llvm.loop.parallel_accesses" => false,
+        DONE | "xTool.directive" | "llvm.loop.parallel_accesses" => false,
         "llvm.loop.mustprogress" | "xTool.clause" => true,
         _ => inherits_hints,
     }

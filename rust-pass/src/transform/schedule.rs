@@ -21,6 +21,8 @@ pub struct Schedule {
     pub entries: Vec<Entry>,
     /// How many variables there are.
     pub variables: usize,
+    /// It is legal too for the remainder of a jammed loop to run one iteration after another.
+    pub has_plain_remainders: bool,
 }
 
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub struct Level {
     pub value: Linear,
     pub source: LoopId,
     pub role: Role,
+    /// Of a loop over tiles.
+    pub tile_size: Option<i64>,
     pub is_parallel: bool,
 }
 
@@ -59,6 +63,26 @@ pub struct Overflow;
 impl Entry {
     pub fn depth(&self) -> usize {
         self.levels.iter().take_while(|level| !matches!(level.role, Role::Copies(_))).count()
+    }
+
+    /// With the copies of each loop from a depth on put back right inside it.
+    pub fn unjammed(&self, from: usize) -> Self {
+        let mut entry = self.clone();
+        for at in (from..self.depth()).rev() {
+            if let Role::Jammed(copy, _) = std::mem::replace(&mut entry.levels[at].role, Role::Tile)
+            {
+                let copies = entry
+                    .levels
+                    .iter()
+                    .position(|level| level.var == copy)
+                    .expect("a jammed loop has copies");
+                entry.levels[at + 1..=copies].rotate_right(1);
+                entry.levels[at + 1].role = Role::Tile;
+            } else {
+                entry.levels[at].role = self.levels[at].role;
+            }
+        }
+        entry
     }
 
     /// Puts an expression where a variable stood.
@@ -94,13 +118,32 @@ impl Schedule {
                     value,
                     source: id,
                     role: Role::Plain,
+                    tile_size: None,
                     is_parallel: false,
                 });
                 entry.counters.push(counter);
             }
             entry
         });
-        Self { entries: entries.collect(), variables: space.analysis.function.loops.len() }
+        Self {
+            entries: entries.collect(),
+            variables: space.analysis.function.loops.len(),
+            has_plain_remainders: false,
+        }
+    }
+
+    /// The orders in which plain remainders would run.
+    pub fn remainders(&self) -> impl Iterator<Item = Self> {
+        let is_jammed = |level: &Level| matches!(level.role, Role::Jammed(..));
+        let depths = self
+            .entries
+            .iter()
+            .flat_map(move |entry| entry.levels.iter().positions(is_jammed))
+            .unique();
+        depths.map(|from| Self {
+            entries: self.entries.iter().map(|entry| entry.unjammed(from)).collect(),
+            ..*self
+        })
     }
 
     /// How many loops two entries share.
@@ -228,6 +271,8 @@ fn edit(
                     var,
                     value: atoms.floor(&point.value, size)?,
                     role: Role::Tile,
+                    tile_size: Some(size as i64),
+                    is_parallel: false,
                     ..point.clone()
                 });
             }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::evaluate::Evaluator;
 use super::plan::{Cells, Count, Expression, Preparation, Test};
-use super::scan::{Names, linear};
+use super::scan::linear;
 use super::schedule::{Entry, Level, Role, Schedule};
 use super::statements::{Place, Program};
 use crate::math::{Linear, Term, Var};
@@ -35,10 +35,10 @@ struct Window {
 /// The cells, and the index into them of each entry that uses them.
 pub fn allot(
     evaluator: &mut Evaluator,
-    names: &mut Names,
     program: &Program,
     schedule: &Schedule,
     index: usize,
+    may_allocate: bool,
 ) -> Option<(Cells, Vec<(usize, Expression)>)> {
     let scalar = &program.scalars[index];
     let uses = |entry: &Entry| {
@@ -102,16 +102,15 @@ pub fn allot(
             .map(|end| evaluator.before(&(end + 1)))
             .chain([Some(Expression::Constant(1))]);
         let length = Expression::Greatest(ends.collect::<Option<_>>()?);
-        lengths.push(names.define(evaluator, length));
+        lengths.push(evaluator.define(length));
     }
     let count = match fixed {
         Some(count) => Count::OnStack(count as u32),
         None => {
-            evaluator.space.analysis.host.can_allocate().then_some(())?;
-            let count = names.define(
-                evaluator,
-                Expression::Product(lengths.iter().copied().map(Expression::Name).collect()),
-            );
+            (may_allocate && evaluator.space.analysis.host.can_allocate()).then_some(())?;
+            let count = evaluator.define(Expression::Product(
+                lengths.iter().copied().map(Expression::Name).collect(),
+            ));
             evaluator.prologue.push(Preparation::Require(Test::AtMost(
                 Expression::Name(count),
                 Expression::Constant(MOST_ON_HEAP),

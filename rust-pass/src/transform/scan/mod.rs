@@ -3,6 +3,8 @@
 //! A loop takes as bounds what holds of every statement in it. Whatever else a statement needs becomes
 //! a test, as far out as it can stand.
 
+mod split;
+
 use index_vec::IndexVec;
 use itertools::Itertools;
 
@@ -22,26 +24,13 @@ const MOST_CONSTRAINTS: usize = 300;
 const MOST_COPIES: usize = 1500;
 const STEPS: u64 = 20_000;
 
-/// The variables of the schedule, and after them one for each value that the prologue defines.
-pub struct Names {
+/// The variables of the schedule, and after them one for each parameter.
+struct Names {
     ranges: IndexVec<Var, Interval>,
     parameters: Vec<(Linear, Var)>,
 }
 
 impl Names {
-    pub fn new(schedule: &Schedule) -> Self {
-        Self {
-            ranges: index_vec::index_vec![Interval::ALL; schedule.variables],
-            parameters: Vec::new(),
-        }
-    }
-
-    pub fn define(&mut self, evaluator: &mut Evaluator, value: Expression) -> Name {
-        let name = self.ranges.push(Interval::ALL).index();
-        evaluator.prologue.push(Preparation::Define(name, value));
-        name
-    }
-
     /// A constraint on an entry's counters, in its levels' variables and one parameter.
     fn translate(
         &mut self,
@@ -65,8 +54,9 @@ impl Names {
                 let check = evaluator.space.atoms().simplify(Formula::within(&parameter, ordinary));
                 evaluator.require(&check)?;
                 let value = evaluator.before(&parameter)?;
-                let var = Var::new(self.define(evaluator, value));
-                self.ranges[var] = ordinary.meet(evaluator.space.atoms().range(&parameter));
+                let var =
+                    self.ranges.push(ordinary.meet(evaluator.space.atoms().range(&parameter)));
+                evaluator.prologue.push(Preparation::Define(var.index(), value));
                 self.parameters.push((parameter, var));
                 var
             }
@@ -93,8 +83,10 @@ pub fn linear(expression: &Linear) -> Option<Expression> {
         .map(Expression::Sum)
 }
 
-struct Member<'s> {
-    entry: &'s Entry,
+#[derive(Clone)]
+struct Member {
+    entry: Entry,
+    domain: Vec<Linear>,
     /// Its domain, and then what follows from that for each of its outer loops.
     constraints: Vec<Linear>,
     counters: Vec<Name>,
@@ -110,17 +102,19 @@ struct Scanner {
     /// The copies that must be a loop here, as some of them may be missing.
     partial: Vec<Var>,
     copies: usize,
+    has_plain_remainders: bool,
 }
 
 /// `indices` has, for each entry, its index into each set of cells that it uses.
 pub fn generate(
     evaluator: &mut Evaluator,
-    mut names: Names,
+
     program: &Program,
     schedule: &Schedule,
     indices: Vec<Vec<(usize, Expression)>>,
 ) -> Option<Vec<Step>> {
-    let mut members = Vec::new();
+    let ranges = index_vec::index_vec![Interval::ALL; schedule.variables];
+    let (mut names, mut members) = (Names { ranges, parameters: Vec::new() }, Vec::new());
     for (entry, indices) in schedule.entries.iter().zip(indices) {
         let loops = &program.statements[entry.statement].loops;
         let counters =
@@ -131,8 +125,9 @@ pub fn generate(
         }
         entry.ties.iter().for_each(|tie| projection::add(&mut constraints, tie.clone()));
         members.push(Member {
-            entry,
-            constraints,
+            entry: entry.clone(),
+            domain: constraints,
+            constraints: Vec::new(),
             counters: counters.iter().map(|counter| name_of(counter.0)).collect(),
             indices,
         });
@@ -143,6 +138,7 @@ pub fn generate(
         context: Vec::new(),
         partial: Vec::new(),
         copies: 0,
+        has_plain_remainders: schedule.has_plain_remainders,
     };
     members.iter_mut().try_for_each(|member| scanner.project(member))?;
     scanner.steps(&members, 0)
@@ -150,7 +146,8 @@ pub fn generate(
 
 impl Scanner {
     fn project(&self, member: &mut Member) -> Option<()> {
-        let mut outer = member.constraints.clone();
+        member.constraints.clone_from(&member.domain);
+        let mut outer = member.domain.clone();
         for level in member.entry.levels.iter().rev() {
             outer = projection::eliminate(&outer, level.var)?.0;
             (outer.len() <= MOST_CONSTRAINTS).then_some(())?;
@@ -302,7 +299,7 @@ impl Scanner {
     }
 
     fn iterate(&mut self, group: &[Member], depth: usize, var: Var) -> Option<Vec<Step>> {
-        let bounds_of = |members| {
+        let bounds_of = |members: &[Member]| {
             self.essential(
                 self.common(members, depth + 1)
                     .into_iter()
@@ -332,21 +329,29 @@ impl Scanner {
         }
         let [(first, low), (last, high)]: [_; 2] = ends.try_into().ok()?;
         self.ranges[var] = Interval::new(low.lo, high.hi.max(low.lo));
-        let body = self.assuming(&bounds, |scanner| scanner.body(group, depth))?;
+        self.assuming(&bounds, |scanner| scanner.split(group, depth, first, last))
+    }
+
+    fn make_loop(
+        &self,
+        group: &[Member],
+        depth: usize,
+        [first, last]: [Expression; 2],
+        body: Vec<Step>,
+        is_edge: bool,
+    ) -> Step {
         let level = &group[0].entry.levels[depth];
         let is_innermost = group.iter().all(|member| member.entry.depth() == depth + 1);
-        let (source, is_parallel) =
-            (level.source, group.iter().any(|member| member.entry.levels[depth].is_parallel));
-        let inherits_hints = is_innermost && level.role == Role::Plain;
-        Some(vec![Step::Loop(Box::new(plan::Loop {
-            counter: var.index(),
+        Step::Loop(Box::new(plan::Loop {
+            counter: level.var.index(),
             first,
             last,
             body,
-            source,
-            inherits_hints,
-            is_parallel,
-        }))])
+            source: level.source,
+            inherits_hints: is_innermost && level.role == Role::Plain && !is_edge,
+            is_parallel: group.iter().any(|member| member.entry.levels[depth].is_parallel),
+            is_brief: is_edge || matches!(level.role, Role::Copies(_)),
+        }))
     }
 
     /// The first value of a variable if the sign is positive, and else its last, with a range for that.
@@ -374,34 +379,5 @@ impl Scanner {
             });
         }
         Some((if sign > 0 { Expression::Greatest(ends) } else { Expression::Least(ends) }, reach?))
-    }
-
-    /// In a jammed loop, the iterations that have all their copies get code without tests.
-    fn body(&mut self, group: &[Member], depth: usize) -> Option<Vec<Step>> {
-        let Role::Jammed(copy, count) = group[0].entry.levels[depth].role else {
-            return self.steps(group, depth + 1);
-        };
-        let mut whole = Vec::new();
-        for constraint in group
-            .iter()
-            .flat_map(|member| &member.constraints)
-            .filter(|constraint| constraint.factor(copy) != 0)
-        {
-            let hardest = if constraint.factor(copy) > 0 { 0 } else { i128::from(count) - 1 };
-            let constraint = substituted(constraint, copy, &hardest.into())?;
-            if self.is_known(&constraint, &group[0], depth + 1) {
-                projection::add(&mut whole, constraint);
-            }
-        }
-        let whole = self.essential(whole);
-        let (test, unrolled) =
-            (self.test(&whole)?, self.assuming(&whole, |scanner| scanner.steps(group, depth + 1))?);
-        if whole.is_empty() {
-            return Some(unrolled);
-        }
-        self.partial.push(copy);
-        let remainder = self.steps(group, depth + 1)?;
-        self.partial.pop();
-        Some(vec![Step::If(test, unrolled, remainder)])
     }
 }

@@ -1,0 +1,155 @@
+//! Shows the planner each nest of a function, and writes the plans that it makes.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use index_vec::IndexVec;
+use rust_pass::model::{Function, LoopId};
+use rust_pass::options::Mode;
+use rust_pass::report::{Message, not_optimised};
+use rust_pass::transform::planner::{self, Outcome, Settings, Target};
+use rustc_hash::FxHashSet;
+
+use crate::faults::contain;
+use crate::ffi::{self, NoticeKind};
+use crate::flags::Options;
+use crate::host::Subject;
+use crate::ir::{Block, Value};
+use crate::loops::Latches;
+use crate::metadata::Module;
+use crate::reader::Detail;
+use crate::source::Names;
+use crate::verdicts::arguments;
+use crate::writer;
+
+/// Each nest takes a reading of its function. Past this many values in all, the rest stay as they are.
+const MOST_READ: usize = 2_000_000;
+
+/// The nests that this process has changed, for `optimize-limit`.
+static CHANGED: AtomicU64 = AtomicU64::new(0);
+
+/// The work on one function.
+#[derive(Default)]
+pub struct Optimiser {
+    /// The headers of the loops that have had their turn.
+    seen: FxHashSet<Block>,
+    read: usize,
+}
+
+pub fn new_optimiser() -> Box<Optimiser> {
+    Box::default()
+}
+
+/// Whether the author, or an earlier pass, has had a say on a loop or on one inside it.
+fn spoken_for(function: &Function, latches: &IndexVec<LoopId, Latches>) -> IndexVec<LoopId, bool> {
+    let mut taken = index_vec::index_vec![false; latches.len()];
+    for (id, own) in latches.iter_enumerated() {
+        if own.keys().any(|key| key != "llvm.loop.mustprogress" && key != "xTool.clause") {
+            function.outwards(Some(id)).for_each(|around| taken[around] = true);
+        }
+    }
+    taken
+}
+
+fn tell(host: &ffi::Host, header: Block, kind: NoticeKind, message: &Message) {
+    host.remarkOnNest(header.cxx(), kind, &arguments(message));
+}
+
+/// A first look, which most functions do not get past.
+pub fn has_promising_nests(host: &ffi::Host) -> bool {
+    let Subject { function, handles, .. } = Subject::read(host, Detail::Loops);
+    let (outlines, taken) =
+        (planner::outlines(&function), spoken_for(&function, &Latches::find(&function, &handles)));
+    let free = || outlines.iter_enumerated().filter(|own| !taken[own.0]);
+    for (id, _) in free()
+        .filter(|(id, own)| own.is_nest && own.is_opaque && function.loops[*id].parent.is_none())
+    {
+        let cause = "could not prove it safe: it has a call, a volatile or atomic access, or a second way out";
+        tell(host, handles.headers[id], NoticeKind::Missed, &not_optimised("Unproved", cause));
+    }
+    free().any(|own| own.1.is_promising())
+}
+
+impl Optimiser {
+    /// Goes on until it has changed a nest, which it says. The host's analyses are then out of date.
+    pub fn change_a_nest(
+        &mut self,
+        host: &ffi::Host,
+        reporter: &ffi::Reporter,
+        options: &Options,
+    ) -> bool {
+        loop {
+            let mut subject = Subject::read(host, Detail::Whole);
+            let (latches, mut function) = (
+                Latches::find(&subject.function, &subject.handles),
+                std::mem::take(&mut subject.function),
+            );
+            let (outlines, taken, headers) = (
+                planner::outlines(&function),
+                spoken_for(&function, &latches),
+                &subject.handles.headers,
+            );
+            self.read += function.values.len();
+            let is_next = |&id: &LoopId| {
+                outlines[id].is_promising() && !taken[id] && !self.seen.contains(&headers[id])
+            };
+            let Some(id) = function.loops.indices().find(is_next).filter(|_| self.read < MOST_READ)
+            else {
+                return false;
+            };
+            let nest: Vec<_> = function
+                .loops
+                .indices()
+                .filter(|&inner| function.contains(id, function.loops[inner].header))
+                .collect();
+
+            let (own, facts, mode) =
+                (Value::from(host.function()), host.targetFacts(), options.mode_at(3));
+            let target = Target {
+                vector_bytes: facts.vector_bytes,
+                vector_registers: facts.vector_registers,
+                line_bytes: facts.line_bytes,
+                cache_bytes: [facts.first_cache, facts.second_cache],
+            };
+            let settings =
+                Settings { target, steps: options.budget(), is_eager: mode == Mode::Eager };
+            let names = Names { function: own, handles: &subject.handles, reporter };
+            let fault = |fault| {
+                not_optimised("Fault", &format!("internal error, please report it: {fault}"))
+            };
+            let outcome =
+                contain(|| planner::optimise(&mut function, &subject, &names, id, settings))
+                    .unwrap_or_else(|why| Outcome::Left(fault(why)));
+            let done = if let Outcome::Unfit(_) = outcome { &nest[..1] } else { &nest };
+            self.seen.extend(done.iter().map(|&id| headers[id]));
+            match outcome {
+                Outcome::Left(message) | Outcome::Unfit(message) if outlines[id].is_nest => {
+                    tell(host, headers[id], NoticeKind::Missed, &message)
+                }
+                Outcome::Left(_) | Outcome::Unfit(_) => {}
+                Outcome::Changed(_, message) if mode == Mode::Advise => {
+                    tell(host, headers[id], NoticeKind::Applied, &message)
+                }
+                Outcome::Changed(..)
+                    if CHANGED.fetch_add(1, Ordering::Relaxed) >= options.most_optimised() =>
+                {
+                    tell(
+                        host,
+                        headers[id],
+                        NoticeKind::Missed,
+                        &not_optimised("Limit", "it is past -myanalysis-optimize-limit"),
+                    );
+                }
+                Outcome::Changed(plan, message) => {
+                    match contain(|| {
+                        writer::write(&plan, &function, &subject.handles, &latches, host)
+                    }) {
+                        Ok(()) => tell(host, headers[id], NoticeKind::Applied, &message),
+                        Err(why) => tell(host, headers[id], NoticeKind::Missed, &fault(why)),
+                    }
+                    nest.iter().for_each(|&id| latches[id].mark_done(Module::of(own)));
+                    return true;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Looks for the cheapest legal choices. Estimates are cheap and proofs are not, so it first tries
+//! what would be best if all were legal.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::choice::{Choice, carry_out};
+use super::cost::{Estimate, Model};
+use super::profile::{LEAST_WORK, Profile};
+use crate::model::LoopId;
+use crate::transform::engine::{Engine, Proof};
+use crate::transform::{Obstacle, Request};
+
+/// The trip count that we plan for where it is not a constant, and the guards that we choose from.
+const USUAL_SIZE: f64 = 600.0;
+const GUARDS: [i64; 4] = [16, 64, 256, 512];
+/// A plan must be estimated to take less than this share of the time.
+const WORTH_IT: f64 = 0.75;
+const MOST_ORDERS: usize = 120;
+const MOST_REFINED: usize = 3;
+const MOST_PROOFS: usize = 24;
+const JAMS: [i64; 3] = [2, 4, 8];
+/// Long tiles bound the cells of a scalar. A short one keeps the lines of a column in the cache.
+const LONG_TILES: [i64; 2] = [256, 512];
+const SHORT_TILE: i64 = 32;
+
+type Choices = Vec<Choice>;
+
+pub struct Found {
+    pub requests: Vec<Request>,
+    pub proof: Proof,
+    pub busiest: Vec<LoopId>,
+    pub least_trips: i64,
+}
+
+pub struct Search<'s, 'a, 'f> {
+    engine: &'s mut Engine<'a, 'f>,
+    profile: &'s Profile,
+    is_eager: bool,
+    costs: FxHashMap<Choices, f64>,
+    proofs: FxHashMap<Choices, Option<Proof>>,
+    /// What stood in the way of the first plan that was tried.
+    obstacle: Option<Obstacle>,
+}
+
+impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
+    pub fn new(engine: &'s mut Engine<'a, 'f>, profile: &'s Profile, is_eager: bool) -> Self {
+        Self {
+            engine,
+            profile,
+            is_eager,
+            costs: FxHashMap::default(),
+            proofs: FxHashMap::default(),
+            obstacle: None,
+        }
+    }
+
+    /// With no obstacle, the error is that nothing would pay.
+    pub fn run(mut self) -> Result<Found, Option<Obstacle>> {
+        let as_written = self.as_written(USUAL_SIZE);
+        if as_written < LEAST_WORK as f64 && !self.is_eager {
+            return Err(None);
+        }
+        let mut best = (if self.is_eager { f64::INFINITY } else { WORTH_IT * as_written }, None);
+        let mut refined = 0;
+        for order in self.orders() {
+            if refined == MOST_REFINED || self.proofs.len() >= MOST_PROOFS {
+                break;
+            }
+            let mut choices = self.refine(order.clone(), false);
+            if self.cost(&choices) < best.0 && !self.is_legal(&choices) {
+                if !self.is_legal(&order) {
+                    continue;
+                }
+                choices = self.refine(order, true);
+            }
+            refined += 1;
+            if self.cost(&choices) < best.0 {
+                best = (self.cost(&choices), Some(choices));
+            }
+        }
+        best.1.and_then(|choices| self.conclude(choices)).ok_or(self.obstacle)
+    }
+
+    fn as_written(&self, size: f64) -> f64 {
+        let scalar_only = if self.profile.reloads { &self.profile.loops[..] } else { &[] };
+        Model { profile: self.profile, size, scalar_only }.estimate(&self.profile.original).cycles
+    }
+
+    fn estimate(&mut self, choices: &[Choice]) -> Option<Estimate> {
+        let (_, schedule) = carry_out(self.engine, self.profile, choices)?;
+        Some(
+            Model { profile: self.profile, size: USUAL_SIZE, scalar_only: &[] }.estimate(&schedule),
+        )
+    }
+
+    fn cost(&mut self, choices: &Choices) -> f64 {
+        if let Some(&known) = self.costs.get(choices) {
+            return known;
+        }
+        let is_idle = self.is_eager && choices.iter().all(|choice| *choice == Choice::default());
+        let cost = self
+            .estimate(choices)
+            .filter(|_| !is_idle)
+            .map_or(f64::INFINITY, |estimate| estimate.cycles);
+        self.costs.insert(choices.clone(), cost);
+        cost
+    }
+
+    fn is_legal(&mut self, choices: &Choices) -> bool {
+        if !self.proofs.contains_key(choices) {
+            let requests = carry_out(self.engine, self.profile, choices).map(|made| made.0);
+            let proof = requests.map(|requests| self.engine.prove(&requests.iter().collect_vec()));
+            let proof = proof.and_then(|proof| {
+                proof.map_err(|obstacle| self.obstacle.get_or_insert(obstacle)).ok()
+            });
+            self.proofs.insert(choices.clone(), proof);
+        }
+        self.proofs[choices].is_some()
+    }
+
+    /// How many loops the deepest statement has inside each loop.
+    fn heights(&self) -> Vec<usize> {
+        let inside = |id, loops: &[LoopId]| loops.iter().rev().position(|own| own == id);
+        let height = |id| {
+            self.profile
+                .statements
+                .iter()
+                .filter_map(|work| inside(id, &work.loops))
+                .max()
+                .unwrap_or(0)
+        };
+        self.profile.loops.iter().map(height).collect()
+    }
+
+    /// The orders of the loops, the cheapest first. A nest with too many gets those that move fewest loops.
+    fn orders(&mut self) -> Vec<Choices> {
+        let mut orders = vec![vec![Choice::default(); self.profile.loops.len()]];
+        for (index, height) in self.heights().into_iter().enumerate().rev() {
+            let moved = orders
+                .iter()
+                .cartesian_product(1..=height)
+                .map(|(order, sinks)| with(order, index, |choice| choice.sinks = sinks));
+            orders.extend(moved.collect_vec());
+            orders.sort_by_key(|order| order.iter().filter(|choice| choice.sinks > 0).count());
+            orders.truncate(MOST_ORDERS);
+        }
+        let has_scalars = !self.profile.scopes.is_empty();
+        for order in orders.iter_mut().filter(|_| has_scalars) {
+            for index in 0..order.len() {
+                let tiled = with(order, index, |choice| choice.tile = Some(LONG_TILES[1]));
+                if order[index].sinks > 0 && self.cost(&tiled) < self.cost(order) / 2.0 {
+                    *order = tiled;
+                }
+            }
+        }
+        let costs = orders.iter().map(|order| self.cost(order)).collect_vec();
+        let mut ranked = orders.into_iter().zip(costs).enumerate().collect_vec();
+        // The order as written is always worth refining. Among equals, the first moves least.
+        ranked.sort_by(|a, b| {
+            (a.0 != 0, a.1.1).partial_cmp(&(b.0 != 0, b.1.1)).expect("a cost is a number")
+        });
+        let second = usize::from(ranked.len() > 1);
+        ranked.swap(0, second);
+        ranked.into_iter().map(|order| order.1.0).collect()
+    }
+
+    /// Takes the best single change until none helps.
+    fn refine(&mut self, mut choices: Choices, stays_legal: bool) -> Choices {
+        loop {
+            let bar = 0.97 * self.cost(&choices);
+            let better = self
+                .neighbours(&choices)
+                .into_iter()
+                .map(|next| (self.cost(&next), next))
+                .filter(|next| next.0 < bar);
+            let better =
+                better.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|next| next.1).collect_vec();
+            match better
+                .into_iter()
+                .find(|next| !stays_legal || self.proofs.len() < MOST_PROOFS && self.is_legal(next))
+            {
+                Some(next) => choices = next,
+                None => return choices,
+            }
+        }
+    }
+
+    fn neighbours(&self, choices: &Choices) -> Vec<Choices> {
+        let (profile, mut all) = (self.profile, Vec::new());
+        for (index, height) in self.heights().into_iter().enumerate() {
+            let (id, own) = (profile.loops[index], choices[index]);
+            let fits =
+                |size: &i64| profile.trips.get(&id).is_none_or(|&trips| trips >= *size as f64);
+            let inside = || profile.statements.iter().filter(|work| work.loops.contains(&id));
+            let is_in_nest = inside().any(|work| work.loops.len() > 1);
+            if own.tile.is_none() && is_in_nest {
+                for factor in JAMS.into_iter().filter(fits) {
+                    all.push(with(choices, index, |choice| choice.jam = Some(factor)));
+                    // A skew lets a row start before the one above it has ended.
+                    if height == 1 && own.sinks == 0 {
+                        all.push(with(choices, index, |choice| {
+                            (choice.jam, choice.skews) = (Some(factor), true)
+                        }));
+                    }
+                }
+            }
+            if own.tile.is_some_and(|size| size != SHORT_TILE) {
+                all.extend(
+                    LONG_TILES.map(|size| with(choices, index, |choice| choice.tile = Some(size))),
+                );
+            }
+            let parent = inside()
+                .find_map(|work| work.loops.iter().take_while(|&&outer| outer != id).last());
+            if let (None, None, true, Some(parent)) =
+                (own.jam, own.tile, fits(&(4 * SHORT_TILE)), parent)
+            {
+                let tiled = with(choices, index, |choice| choice.tile = Some(SHORT_TILE));
+                all.extend(
+                    profile
+                        .loops
+                        .iter()
+                        .position(|outer| outer == parent)
+                        .map(|outer| with(&tiled, outer, |choice| choice.passes_tiles = true)),
+                );
+            }
+            if !own.distributes
+                && inside().filter(|work| work.loops.last() == Some(&id)).count() > 1
+            {
+                all.push(with(choices, index, |choice| choice.distributes = true));
+            }
+        }
+        all
+    }
+
+    /// Proves what it can for the vectoriser, and finds from which size on the plan still pays.
+    fn conclude(&mut self, mut choices: Choices) -> Option<Found> {
+        let mut scalar_only = Vec::new();
+        for id in self.estimate(&choices)?.parallel.into_iter().unique() {
+            let index = self.profile.loops.iter().position(|&own| own == id)?;
+            let marked = with(&choices, index, |choice| choice.is_parallel = true);
+            if self.is_legal(&marked) { choices = marked } else { scalar_only.push(id) }
+        }
+        let (requests, schedule) = carry_out(self.engine, self.profile, &choices)?;
+        let model = |size| Model { profile: self.profile, size, scalar_only: &scalar_only };
+        let pays = |&size: &i64| {
+            self.is_eager
+                || model(size as f64).estimate(&schedule).cycles
+                    < WORTH_IT.sqrt() * self.as_written(size as f64)
+        };
+        let least_trips = GUARDS.into_iter().rev().take_while(pays).last()?;
+        let busiest = model(USUAL_SIZE).estimate(&schedule).busiest;
+        self.is_legal(&choices).then_some(())?;
+        Some(Found { requests, proof: self.proofs.remove(&choices)??, busiest, least_trips })
+    }
+}
+
+fn with(choices: &Choices, index: usize, change: impl FnOnce(&mut Choice)) -> Choices {
+    let mut changed = choices.clone();
+    change(&mut changed[index]);
+    changed
+}
