@@ -33,6 +33,7 @@
 // loader would refuse a plugin for another major before it could say why.
 asm(".weak _ZN4llvm4Pass26getAdjustedAnalysisPointerEPKv\n"
     ".weak _ZN4llvm9DbgMarker14EmptyDbgMarkerE\n"
+    ".weak _ZN4llvm2cl18TopLevelSubCommandE\n"
     ".weak _ZNK4llvm10Dependence8isScalarEj\n"
     ".weak _ZNK4llvm10Dependence8isScalarEjb\n"
     ".weak _ZTVN4llvm17SimpleCaptureInfoE\n"
