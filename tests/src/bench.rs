@@ -1,6 +1,9 @@
 //! Times our analysis beside LLVM's, and the code that we make. `bin/bench.rs` is the command.
 
+pub mod chart;
 pub mod inputs;
+pub mod optimiser;
 pub mod pragmas;
 pub mod programs;
+pub mod standings;
 pub mod timer;

@@ -7,6 +7,8 @@ pub mod da_text;
 pub mod directives;
 pub mod huge_nests;
 pub mod nests;
+pub mod optimiser;
+pub mod parallel;
 pub mod programs;
 pub mod robustness;
 pub mod sources;

@@ -5,32 +5,32 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::cache;
 use crate::sources::Unit;
 use crate::toolchain::{Toolchain, messages, root, run};
+use crate::{cache, optimiser};
 
 /// Asks for every remark. Without the source lines, whose words we could mistake for our own.
 pub const REMARKS: [&str; 2] = ["-Rpass-analysis=myAnalysis", "-fno-caret-diagnostics"];
-
-/// The flag that loads the plugin into clang.
-pub fn plugin_flag(llvm: &Toolchain) -> String {
-    format!("-fpass-plugin={}", llvm.plugin().display())
-}
 
 /// Runs a tool that has loaded the plugin, and returns its messages. A fault that the plugin
 /// caught does not crash the tool, so look for those too.
 pub fn without_faults(command: &mut Command) -> Result<String> {
     let text = messages(command.stdin(Stdio::null()))?;
-    if let Some(line) = text.lines().find(|line| line.contains("internal error")) {
-        bail!("{command:?} reported:\n{line}");
-    }
+    ensure_no_fault(&text).with_context(|| format!("in {command:?}"))?;
     Ok(text)
 }
 
-/// Compiles `unit` at -O3 with all remarks on, and checks that the plugin leaves the object file
-/// as it is. Returns the number of remarks.
+pub fn ensure_no_fault(messages: &str) -> Result<()> {
+    match messages.lines().find(|line| line.contains("internal error")) {
+        Some(line) => bail!("the plugin reported: {line}"),
+        None => Ok(()),
+    }
+}
+
+/// Compiles `unit` at -O3 with all remarks on, and checks that the plugin, with its optimiser off,
+/// leaves the object file as it is. Returns the number of remarks.
 pub fn compile(llvm: &Toolchain, unit: &Unit, flags: &[&str]) -> Result<usize> {
     // Both sides get the remark flags, because those alone make clang track source locations.
     let clang = || {
@@ -46,7 +46,8 @@ pub fn compile(llvm: &Toolchain, unit: &Unit, flags: &[&str]) -> Result<usize> {
     let scratch = tempfile::tempdir()?;
     let object = scratch.path().join("with-plugin.o");
     let mut clang = clang();
-    let remarks = without_faults(clang.arg(plugin_flag(llvm)).arg("-o").arg(&object))?;
+    clang.args(llvm.plugin_flags()).args(optimiser::OFF);
+    let remarks = without_faults(clang.arg("-o").arg(&object))?;
     if fs::read(&object)? != fs::read(&expected)? {
         let _ = scratch.keep();
         bail!("what {clang:?} wrote differs from {}", expected.display());

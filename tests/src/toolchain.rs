@@ -89,6 +89,11 @@ impl Toolchain {
         self.prefix().join("lib/myAnalysis.so")
     }
 
+    /// The flags that load the plugin into clang, with its pragmas and its options.
+    pub fn plugin_flags(&self) -> [String; 2] {
+        ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", self.plugin().display()))
+    }
+
     /// `clang` with the plugin loaded, printing one line for each verdict.
     pub fn listening_clang(&self) -> Command {
         let mut clang = self.tool("clang");

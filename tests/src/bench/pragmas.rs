@@ -14,11 +14,9 @@ pub fn print(llvm: &Toolchain, rounds: usize) -> Result<()> {
         };
         Program::build(name, clang, &[root().join("tests/bench/pragmas").join(file)])
     };
-    let plugin =
-        ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", llvm.plugin().display()));
     let programs = [
         build("unmarked", "marked.c", &[])?,
-        build("marked", "marked.c", &plugin)?,
+        build("marked", "marked.c", &llvm.plugin_flags())?,
         build("by-hand", "by-hand.c", &[])?,
     ];
     println!(

@@ -8,10 +8,15 @@ use anyhow::{Context, Result};
 use crate::toolchain::{root, run};
 use crate::usage::Usage;
 
+/// What a compiler that has a fallback may spend on one file.
+pub const MOST_COMPILE_SECONDS: u32 = 60;
+
 /// One compiler's build of a set of kernels.
 pub struct Program {
     path: PathBuf,
     pub compile_seconds: f64,
+    /// The files that the fallback had to compile.
+    pub abandoned: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -21,20 +26,54 @@ pub struct Timing {
     pub hash: String,
 }
 
+enum Compiled {
+    In(Usage),
+    ByFallback,
+}
+
 impl Program {
     /// `compiler` gives a C compiler with its flags. It takes C++ too, by the file's name.
     pub fn build(name: &str, compiler: impl Fn() -> Command, sources: &[PathBuf]) -> Result<Self> {
+        Self::build_with(name, sources, |arguments| {
+            Ok(Compiled::In(Usage::of(compiler().args(arguments))?))
+        })
+    }
+
+    /// The same, but `fallback` compiles each file on which `compiler` takes too long.
+    pub fn build_or_fall_back(
+        name: &str,
+        compiler: impl Fn() -> Command,
+        fallback: impl Fn() -> Command,
+        sources: &[PathBuf],
+    ) -> Result<Self> {
+        Self::build_with(name, sources, |arguments| {
+            match Usage::within(compiler().args(arguments), MOST_COMPILE_SECONDS)? {
+                Some(usage) => Ok(Compiled::In(usage)),
+                None => run(fallback().args(arguments)).map(|_| Compiled::ByFallback),
+            }
+        })
+    }
+
+    fn build_with(
+        name: &str,
+        sources: &[PathBuf],
+        compile: impl Fn(&[&Path]) -> Result<Compiled>,
+    ) -> Result<Self> {
         let (folder, driver) =
             (root().join("build/bench").join(name), root().join("tests/bench/driver"));
         std::fs::create_dir_all(&folder)?;
-        let (mut objects, mut compile_seconds) = (Vec::new(), 0.0);
+        let (mut objects, mut compile_seconds, mut abandoned) = (Vec::new(), 0.0, Vec::new());
         for source in sources {
-            let object =
-                folder.join(source.file_name().context("a source is a file")?).with_extension("o");
-            compile_seconds += Usage::of(
-                compiler().arg("-I").arg(&driver).arg("-c").arg(source).arg("-o").arg(&object),
-            )?
-            .seconds();
+            let file = source.file_name().context("a source is a file")?;
+            let object = folder.join(file).with_extension("o");
+            match compile(&["-I".as_ref(), &driver, "-c".as_ref(), source, "-o".as_ref(), &object])?
+            {
+                Compiled::In(usage) => compile_seconds += usage.seconds(),
+                Compiled::ByFallback => {
+                    compile_seconds += f64::from(MOST_COMPILE_SECONDS);
+                    abandoned.push(file.display().to_string());
+                }
+            }
             objects.push(object);
         }
         let path = folder.join("kernels");
@@ -44,7 +83,14 @@ impl Program {
             .args(objects)
             .args(["-lstdc++", "-lm", "-o"])
             .arg(&path))?;
-        Ok(Self { path, compile_seconds })
+        Ok(Self { path, compile_seconds, abandoned })
+    }
+
+    /// A second copy of the file. Racing the two shows the noise.
+    pub fn duplicate(&self) -> Result<Self> {
+        let path = self.path.with_extension("copy");
+        std::fs::copy(&self.path, &path)?;
+        Ok(Self { path, compile_seconds: self.compile_seconds, abandoned: self.abandoned.clone() })
     }
 
     /// Each kernel with each of its sizes.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
-use myanalysis_tests::bench::{inputs, pragmas};
+use myanalysis_tests::bench::{chart, inputs, optimiser, pragmas};
 use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
 use myanalysis_tests::usage::Usage;
@@ -16,7 +16,7 @@ use myanalysis_tests::usage::Usage;
 #[derive(Parser)]
 #[command(name = "scripts/bench", bin_name = "scripts/bench")]
 struct Options {
-    #[arg(default_values = ["kernels", "sqlite", "zstd", "limits", "pragmas"])]
+    #[arg(default_values = ["kernels", "sqlite", "zstd", "limits", "pragmas", "optimiser"])]
     suites: Vec<Suite>,
     /// Take the median of this many runs
     #[arg(long, default_value = "6")]
@@ -27,6 +27,8 @@ struct Options {
     /// Print no table: run only our side, N times in one process, for a profiler
     #[arg(long, value_name = "N")]
     profile: Option<NonZeroUsize>,
+    #[command(flatten)]
+    optimiser: optimiser::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -38,16 +40,24 @@ enum Suite {
     Limits,
     /// Kernels with pragmas, beside plain clang and beside hand-written forms
     Pragmas,
+    /// Kernels with no pragmas, beside plain clang, Polly and gcc
+    Optimiser,
+    /// The same, on kernels that the optimiser was not tuned on
+    Unseen,
 }
 
 impl Suite {
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
     /// The modules whose pairs are timed.
     fn modules(self, llvm: &Toolchain) -> Result<Vec<PathBuf>> {
         Ok(match self {
             Self::Kernels => inputs::kernels(llvm)?,
             Self::Sqlite => vec![inputs::sqlite(llvm)?],
             Self::Zstd => vec![inputs::zstd(llvm)?],
-            Self::Limits | Self::Pragmas => Vec::new(),
+            Self::Limits | Self::Pragmas | Self::Optimiser | Self::Unseen => Vec::new(),
         })
     }
 }
@@ -63,6 +73,24 @@ fn main() -> Result<()> {
     if options.suites.contains(&Suite::Pragmas) {
         pragmas::print(&llvm, options.runs.get())?;
     }
+    compare_optimisers(&llvm, &options)
+}
+
+fn compare_optimisers(llvm: &Toolchain, options: &Options) -> Result<()> {
+    let mut races = Vec::new();
+    for suite in options.suites.iter().filter(|s| matches!(s, Suite::Optimiser | Suite::Unseen)) {
+        for march in &options.optimiser.march {
+            let standings = optimiser::measure(llvm, &suite.name(), march, &options.optimiser)?;
+            print!("{standings}");
+            races.push(standings);
+        }
+    }
+    if let Some(file) = &options.optimiser.chart {
+        ensure!(!races.is_empty(), "--chart needs the suite 'optimiser' or 'unseen'");
+        std::fs::write(file, chart::svg(&races))?;
+    }
+    let wrong = Vec::from_iter(races.iter().flat_map(|standings| standings.wrong_cases()));
+    ensure!(wrong.is_empty(), "our results differ from clang's:\n  {}", wrong.join("\n  "));
     Ok(())
 }
 
@@ -76,7 +104,7 @@ fn compare_analyses(llvm: &Toolchain, options: &Options) -> Result<()> {
     eprintln!("Preparing the inputs. The first time, this takes some minutes.");
     let mut suites = Vec::new();
     for suite in options.suites.iter().filter(is_of_pairs) {
-        suites.push((format!("{suite:?}").to_lowercase(), suite.modules(llvm)?));
+        suites.push((suite.name(), suite.modules(llvm)?));
     }
 
     if let Some(runs) = options.profile {

@@ -4,25 +4,29 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use myanalysis_tests::robustness::{self, REMARKS, plugin_flag};
+use myanalysis_tests::optimiser::{csmith, libraries};
+use myanalysis_tests::robustness::{self, REMARKS};
 use myanalysis_tests::sources::{self, Unit};
 use myanalysis_tests::toolchain::Toolchain;
-use myanalysis_tests::usage::Usage;
+use myanalysis_tests::usage::{Usage, percent_more};
 
-/// Checks that the plugin neither crashes nor changes the machine code, and reports its cost.
+/// Checks that the plugin does no harm to real and random code, and reports its cost.
 #[derive(Parser)]
 #[command(override_usage = "scripts/check-real [MAJOR]... [OPTIONS]")]
 struct Options {
     /// The checks to run
     #[arg(long, value_delimiter = ',')]
-    #[arg(default_value = "templates,zstd,sqlite,cost,stress")]
+    #[arg(default_value = "templates,zstd,sqlite,cost,stress,optimised,csmith")]
     only: Vec<Check>,
-    /// Take the best of this many compiles for the cost
+    /// Take the best of this many compiles for each time that is reported
     #[arg(long, default_value = "2")]
     runs: NonZeroUsize,
     /// How many llvm-stress modules to analyse
     #[arg(long, default_value_t = 3000)]
     modules: u32,
+    /// How many of Csmith's programs to compare
+    #[arg(long, default_value_t = 1000)]
+    programs: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -33,6 +37,10 @@ enum Check {
     /// Time and peak memory on SQLite, against plain -O3
     Cost,
     Stress,
+    /// SQLite and zstd with the optimiser: its cost in time and code, and whether they work
+    Optimised,
+    /// Csmith's programs under the eager optimiser
+    Csmith,
 }
 
 fn main() -> Result<()> {
@@ -45,6 +53,8 @@ fn main() -> Result<()> {
             Check::Zstd => compile(&llvm, "zstd", &sources::zstd()?)?,
             Check::Sqlite => compile(&llvm, "sqlite", &[sources::sqlite()?])?,
             Check::Cost => print_cost(&llvm, options.runs.get())?,
+            Check::Optimised => libraries::check(&llvm, options.runs.get())?,
+            Check::Csmith => csmith::check(&llvm, 0..options.programs)?,
             Check::Stress => {
                 robustness::stress(&llvm, 0..options.modules)?;
                 println!("  {} llvm-stress modules: no fault", options.modules);
@@ -67,13 +77,14 @@ fn compile(llvm: &Toolchain, name: &str, units: &[Unit]) -> Result<()> {
 /// Reports, but does not judge: on a busy machine the noise is as large as what is measured.
 fn print_cost(llvm: &Toolchain, runs: usize) -> Result<()> {
     let sqlite = sources::sqlite()?;
-    let plugin = plugin_flag(llvm);
+    let plugin = llvm.plugin_flags();
+    let plugin = plugin.each_ref().map(String::as_str);
     let variants = [
         ("plain -O3", vec![]),
-        ("plugin, no remarks", vec![&*plugin]),
+        ("plugin, no remarks", plugin.to_vec()),
         // What clang itself spends on tracking source locations.
         ("remark flags, no plugin", REMARKS.to_vec()),
-        ("plugin and remarks", [&REMARKS[..], &[&*plugin]].concat()),
+        ("plugin and remarks", [REMARKS, plugin].concat()),
     ];
     let mut best: [Option<Usage>; 4] = Default::default();
     // In turns, so that a slow spell of the machine does not fall on one variant alone.
@@ -87,15 +98,14 @@ fn print_cost(llvm: &Toolchain, runs: usize) -> Result<()> {
         }
     }
     let best = best.map(|usage| usage.expect("there was a run"));
-    let more = |value: f64, plain: f64| 100.0 * (value / plain - 1.0);
     println!("  sqlite, user time and peak memory, best of {runs}:");
     for ((name, _), usage) in variants.iter().zip(best) {
         println!(
             "    {name:24}{:7.1} s {:+6.1}%{:7.0} MiB {:+6.1}%",
             usage.seconds(),
-            more(usage.seconds(), best[0].seconds()),
+            percent_more(usage.seconds(), best[0].seconds()),
             usage.mebibytes(),
-            more(usage.mebibytes(), best[0].mebibytes()),
+            percent_more(usage.mebibytes(), best[0].mebibytes()),
         );
     }
     Ok(())

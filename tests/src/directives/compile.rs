@@ -72,10 +72,7 @@ impl<'a> Compiler<'a> {
         let mut clang = Command::new("timeout");
         clang.arg(MOST_SECONDS).arg(self.patched.as_ref().unwrap_or(self.stock).bin.join("clang"));
         if self.patched.is_none() {
-            let plugin = self.stock.plugin();
-            clang.args(
-                ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", plugin.display())),
-            );
+            clang.args(self.stock.plugin_flags());
         }
         clang.args(["-Rpass=myAnalysis", "-fno-crash-diagnostics"]);
         clang.env("LLVM_DISABLE_SYMBOLIZATION", "1");

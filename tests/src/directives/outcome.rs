@@ -17,6 +17,9 @@ pub struct Outcome {
     pub badly_answered: BTreeMap<u64, String>,
     /// The seeds that could not be compiled or run.
     pub crashed: BTreeMap<u64, String>,
+    /// By the automatic optimiser.
+    pub changed_kernels: usize,
+    pub changed_nests: usize,
     stacks: usize,
     applied: usize,
     behind_checks: usize,
@@ -59,10 +62,8 @@ impl Outcome {
     pub fn percent_of_legal_applied(&self) -> f64 {
         100.0 * self.legal_applied as f64 / self.legal().max(1) as f64
     }
-}
 
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_stacks(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { kernels, stacks, applied, behind_checks, .. } = self;
         writeln!(
             f,
@@ -77,6 +78,18 @@ impl fmt::Display for Outcome {
         for (&is_checked, seeds) in &self.illegal_applied {
             let how = if is_checked { "behind a check" } else { "with no check" };
             writeln!(f, "  {} applied {how}: {}", seeds.len(), listed(seeds))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.stacks > 0 {
+            self.write_stacks(f)?;
+        } else {
+            let Self { kernels, changed_kernels, changed_nests, .. } = self;
+            writeln!(f, "{kernels} kernels; {changed_nests} nests changed in {changed_kernels}")?;
         }
         for (title, failures) in [
             ("wrong results", &self.wrong),

@@ -1,5 +1,6 @@
 //! Writes kernels as one C file, and notes the line of each directive.
 
+use super::Mode;
 use super::kernel::{
     Action, Affine, Comparison, Condition, DEEPEST, Element, Header, Integer, Kernel, Loop, Node,
     Place, Statement, Storage, Subscript, Test, Update, Value, Variable,
@@ -14,6 +15,8 @@ const GLOBALS: [&str; 3] = ["A", "B", "C"];
 pub struct Source {
     lines: Vec<String>,
     pub stacks: Vec<WrittenStack>,
+    /// For each kernel, the number of its last line.
+    ends: Vec<usize>,
 }
 
 pub struct WrittenStack {
@@ -23,11 +26,12 @@ pub struct WrittenStack {
 }
 
 impl Source {
-    pub fn of(kernels: &[Kernel]) -> Self {
+    pub fn of(kernels: &[Kernel], mode: Mode) -> Self {
         let lines = PRELUDE.lines().map(String::from).collect();
-        let mut source = Self { lines, stacks: Vec::new() };
+        let mut source = Self { lines, stacks: Vec::new(), ends: Vec::new() };
         for kernel in kernels {
-            Writer { source: &mut source, kernel, indent: 0, level: 0 }.function();
+            Writer { source: &mut source, kernel, mode, indent: 0, level: 0 }.function();
+            source.ends.push(source.lines.len());
         }
         source.lines.push("const struct kernel kernels[] = {".into());
         source.lines.extend(kernels.iter().map(|kernel| {
@@ -39,6 +43,11 @@ impl Source {
         }));
         source.lines.push("  {0}};\n".into());
         source
+    }
+
+    /// The place in the file of the kernel that has this line.
+    pub fn kernel_at(&self, line: usize) -> usize {
+        self.ends.partition_point(|&end| end < line)
     }
 
     pub fn text(&self) -> String {
@@ -58,6 +67,7 @@ fn type_name(integer: Integer) -> &'static str {
 struct Writer<'a> {
     source: &'a mut Source,
     kernel: &'a Kernel,
+    mode: Mode,
     indent: usize,
     /// How many loops are open.
     level: usize,
@@ -122,6 +132,9 @@ impl Writer<'_> {
     }
 
     fn stack(&mut self, stack: &[Directive]) {
+        if self.mode == Mode::Automatic {
+            return;
+        }
         let mut directives = Vec::new();
         for directive in stack.iter().rev() {
             self.line(format!("#pragma xTool {directive}"));
