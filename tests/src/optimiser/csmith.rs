@@ -22,6 +22,10 @@ const PROBABILITIES: &str = "new_array_var_prob=70
 statement_continue_prob=27,statement_break_prob=28,statement_goto_prob=0,statement_block_prob=0,\
 statement_arrayop_prob=60,statement_assign_prob=100]
 ";
+/// Copies of the checksum, inlined and unrolled, would take a fifth of the compile time.
+const PRELUDE: &str = "#include <stdint.h>
+__attribute__((noinline)) static void transparent_crc(uint64_t, char *, int);
+";
 /// Csmith does not promise that a program ends.
 const MOST_PLAIN_SECONDS: u32 = 1;
 /// An eager plan may well be slower.
@@ -45,7 +49,7 @@ pub fn program(seed: u64) -> Result<String> {
     let mut csmith = Command::new("csmith");
     csmith.current_dir(&folder).args(OPTIONS.split_whitespace());
     csmith.args(["--probability-configuration", "probabilities", "--seed", &seed.to_string()]);
-    Ok(String::from_utf8(run(&mut csmith)?.stdout)?)
+    Ok(format!("{PRELUDE}{}", str::from_utf8(&run(&mut csmith)?.stdout)?))
 }
 
 /// Runs on all cores, prints the outcome, and fails if any program did.
@@ -88,7 +92,9 @@ fn compare(llvm: &Toolchain, seed: u64) -> Result<Option<usize>> {
     run(&mut clang())?;
     let Ok(expected) = checksum(MOST_PLAIN_SECONDS) else { return Ok(None) };
     let remarks = messages(clang().args(llvm.plugin_flags()).args(EAGER).args(REMARKS))?;
-    let changed = changed_nests(&remarks)?.len();
+    // The nest in Csmith's header is the same in every program.
+    let changed =
+        changed_nests(&remarks)?.iter().filter(|remark| remark.starts_with("random.c")).count();
     let found = checksum(MOST_OPTIMISED_SECONDS)?;
     ensure!(found == expected, "it printed {found:?} instead of {expected:?}");
     Ok(Some(changed))
