@@ -9,6 +9,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
@@ -20,6 +21,7 @@ namespace myanalysis {
 static void tidy(Function &F, FunctionAnalysisManager &AM) {
   FunctionPassManager Passes;
   Passes.addPass(compat::makeSROA());
+  Passes.addPass(EarlyCSEPass());
   Passes.addPass(SimplifyCFGPass());
   Passes.run(F, AM);
   bridge::redirect_impossible_defaults(F);

@@ -170,6 +170,12 @@ impl Builder {
         }
     }
 
+    /// Later majors put the pointer's type in its name.
+    pub fn stack_intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
+        let overloads = usize::from(unsafe { LLVMIntrinsicIsOverloaded(ir::intrinsic_id(name)) } != 0);
+        self.intrinsic(name, &mut [self.null().ty()][..overloads], arguments)
+    }
+
     pub fn malloc(&self, bytes: Value) -> Value {
         let call = self.library_call(c"malloc", self.null().ty(), bytes);
         unsafe {

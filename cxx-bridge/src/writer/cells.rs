@@ -7,6 +7,10 @@ use crate::ir::Value;
 
 /// What `malloc` promises on every target.
 const ALIGNMENT: u32 = 8;
+const LINE: u32 = 64;
+/// These few can become registers. More take their stack only while the nest runs, and not during
+/// the function's calls.
+const MOST_IN_FRAME: u32 = 64;
 
 impl Writer<'_> {
     pub(super) fn allocate(&mut self) {
@@ -14,7 +18,13 @@ impl Writer<'_> {
         for cells in &self.plan.cells {
             let ty = self.handles.values[cells.like].ty();
             self.cells.push(match cells.count {
-                Count::OnStack(count) => {
+                Count::OnStack(count) if count > MOST_IN_FRAME => {
+self.stack.get_or_insert_with(|| code.stack_intrinsic("llvm.stacksave", &[]));
+let start = code.allocate(ty, count);
+start.set_alignment(start.alignment().max(LINE));
+start
+}
+Count::OnStack(count) => {
                     code.aside(entry, entry.first_instruction(), || code.allocate(ty, count))
                 }
                 Count::OnHeap(count) => {
@@ -29,6 +39,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn release(&self) {
+if let Some(stack) = self.stack { self.code.stack_intrinsic("llvm.stackrestore", &[stack]); }
         let on_heap = self
             .plan
             .cells

@@ -27,8 +27,7 @@ use crate::ir::{Block, Value};
 use crate::loops::Latches;
 use crate::reader::Handles;
 
-/// How much likelier a check is to pass than to fail.
-const ODDS: i64 = 2000;
+
 
 struct Writer<'a> {
     plan: &'a Plan,
@@ -46,6 +45,8 @@ struct Writer<'a> {
     /// The tests that send control to the original, since the last branch there.
     failures: Vec<Value>,
     cells: Vec<Value>,
+/// The stack pointer from before the cells.
+stack: Option<Value>,
     /// For each group of accesses, its scope and those that it is apart from.
     scopes: Vec<Option<[Value; 2]>>,
     /// The access groups of the parallel loops that we are in.
@@ -80,7 +81,7 @@ pub fn write(
         frozen: FxHashMap::default(),
         iterations: FxHashMap::default(),
         failures: Vec::new(),
-        cells: Vec::new(),
+        cells: Vec::new(), stack: None,
         scopes: Vec::new(),
         parallel: Vec::new(),
     };
@@ -143,13 +144,9 @@ impl Writer<'_> {
         else {
             return;
         };
-        let (next, module) = (self.code.block(c"xtool.check"), self.code.module);
-        let weights = module.node(&[
-            module.string("branch_weights"),
-            module.integer(32, 1),
-            module.integer(32, ODDS),
-        ]);
-        self.code.branch(fails, target, next).attach("prof", Some(weights));
+        // It has no weights: the original is the usual path for small sizes, and must not be laid out as cold.
+let next = self.code.block(c"xtool.check");
+        self.code.branch(fails, target, next);
         self.code.enter(next);
     }
 

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::{MOST_LISTED, Message, Writer};
 use crate::directive::Directive;
-use crate::model::{LoopId, Source, ValueId};
+use crate::model::{EffectKind, LoopId, Source, ValueId};
 use crate::pair::Analysis;
+use crate::pair::answer::Doubt;
 use crate::transform::{Obstacle, Request};
 use crate::verdict::{Condition, Reason};
 
@@ -95,7 +96,10 @@ pub(crate) fn refused(
             ("Illegal", "the loop carries a dependence: ")
         }
         Obstacle::Conflict(_) | Obstacle::Scalar(..) => ("Illegal", "it would change the result: "),
-        Obstacle::TooShallow(_) | Obstacle::Kept | Obstacle::NotInARow => ("Misplaced", ""),
+        Obstacle::TooShallow(_)
+        | Obstacle::Kept
+        | Obstacle::UndoesParallel
+        | Obstacle::NotInARow => ("Misplaced", ""),
         _ => ("Unproved", "could not prove it safe: "),
     };
     let message = cannot_apply(&request.directive)
@@ -133,9 +137,11 @@ impl Writer<'_, '_> {
             Obstacle::Scalar(value, [earlier, later]) => {
                 let [earlier, later] = [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
                 let at = |text: String, otherwise: &str| if text.is_empty() { otherwise.into() } else { format!("at {text}") };
-                self.scalar(value).text(" is used ").value("SinkIteration", at(later, "after the loop")).text(", which must follow its use ").value("SourceIteration", at(earlier, "before the loop"))
+                self.scalar(value).text(" is used ").value("SinkIteration", at(later, "outside the loop")).text(", which must follow its use ").value("SourceIteration", at(earlier, "outside the loop"))
             }
-            Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
+            Obstacle::Doubt(a, b, Doubt::MayOverlap) => self.located("Source", a).text(" may overlap ").then(self.located("Sink", b)).text(", and that cannot be checked before the nest"),
+Obstacle::Effect(effect) if self.judge.analysis.function.effects[effect].kind == EffectKind::Lifetime => Message::of("the nest has a local array or struct that is kept in memory"),
+Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
             Obstacle::Unsteady(load, store) => self.located("Source", store).text(" may change ").then(self.located("Sink", load)).text(", on which an address or a bound depends"),
             Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
             Obstacle::Allocates => Message::of("the nest allocates stack memory"),
@@ -143,7 +149,8 @@ impl Writer<'_, '_> {
             Obstacle::Uncounted(id) => self.a_loop(id).text(" does not run a number of times that is linear in the counters around it, or has another way out"),
             Obstacle::Outlives(id) => Message::of("a value from the last iteration of ").then(self.a_loop(id)).text(" is used after it"),
             Obstacle::NotInARow => Message::of("control does not simply pass from each loop to the next"),
-            Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
+            Obstacle::UndoesParallel => Message::of("a loop that is marked 'parallel' would then carry a dependence"),
+Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
             Obstacle::TooShallow(depth) => Message::of(&format!("it needs a nest of {} loops, and this one has {depth}", request.directive.depth())),
             Obstacle::NoRoom(value) => Message::of("it needs a copy of ").then(self.scalar(value)).text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
             Obstacle::NoBounds => Message::of("the new loops' bounds cannot be worked out before the nest"),

@@ -70,6 +70,8 @@ pub(crate) enum Obstacle {
     Outlives(LoopId),
     NotInARow,
     Kept,
+    /// It is legal, but a loop that is marked `parallel` would then carry a dependence.
+    UndoesParallel,
     /// The nest is only this deep.
     TooShallow(usize),
     NoRoom(ValueId),
@@ -137,6 +139,15 @@ pub fn decide(
                         Some((count - 1, run(analysis, &up_to(count), None).err()?))
                     });
                     let (culprit, obstacle) = earlier.unwrap_or((stack.len() - 1, obstacle));
+                    let unmarked = up_to(culprit + 1)
+                        .into_iter()
+                        .filter(|&index| requests[index].directive != Directive::Parallel)
+                        .collect_vec();
+                    let undoes_parallel = unmarked.last() == Some(&stack[culprit])
+                        && unmarked.len() <= accepted.len() + culprit
+                        && run(analysis, &unmarked, None).is_ok();
+                    let obstacle =
+                        if undoes_parallel { Obstacle::UndoesParallel } else { obstacle };
                     let skews = (1..=2).map(|factor| Request {
                         directive: Directive::Skew(factor),
                         loops: requests[stack[0]].loops.clone(),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::region::Region;
-use crate::model::{Flags, Function, LoopId, Op, Operator, ValueId};
+use crate::model::{Flags, Function, LoopId, Op, Operator, Predicate, ValueId};
 
 pub struct Scalar {
     /// The outermost phi, or the value itself.
@@ -87,7 +87,7 @@ fn fold(
 ) -> Option<FxHashSet<ValueId>> {
     let (outermost, innermost) = (chain[0].0, chain[chain.len() - 1].0);
     let mut partial: FxHashSet<_> = chain.iter().map(|link| link.1).collect();
-    let (mut steps, mut operation) = (FxHashSet::default(), None);
+    let (mut steps, mut tests, mut operation) = (FxHashSet::default(), FxHashSet::default(), None);
     for &block in region.blocks.iter().filter(|&&block| function.contains(outermost, block)) {
         for &id in &function.blocks[block].instructions {
             let value = &function.values[id];
@@ -96,6 +96,11 @@ fn fold(
             if partial.contains(&id) || !is_partial.contains(&true) {
                 continue;
             }
+            let uses_test = |operand: &ValueId| tests.contains(operand);
+            value.operands[usize::from(matches!(value.op, Op::Select))..]
+                .iter()
+                .all(|operand| !uses_test(operand))
+                .then_some(())?;
             let in_body = function.blocks[block].owner == Some(innermost);
             let own = match (&value.op, &is_partial[..]) {
                 (Op::Phi(_), _)
@@ -104,6 +109,14 @@ fn fold(
                     None
                 }
                 (Op::Select, [false, true, true]) if in_body => None,
+                (Op::Select, [true, ..]) if in_body && is_partial[1] != is_partial[2] => {
+                    Some(extreme(function, id)?)
+                }
+                // Its result is partial too, so only such a select can use it.
+                (Op::Compare(_), [true, false] | [false, true]) if in_body => {
+                    tests.insert(id);
+                    None
+                }
                 (&Op::Arithmetic(operator, flags), _) if in_body => {
                     Some(exact_fold(operator, flags, &is_partial)?)
                 }
@@ -115,6 +128,20 @@ fn fold(
         }
     }
     steps.contains(&next).then_some(steps)
+}
+
+/// The minimum or maximum that a select of two integers by their comparison is.
+fn extreme(function: &Function, select: ValueId) -> Option<Operator> {
+    let &[test, then, otherwise] = &function.values[select].operands[..] else { return None };
+    let test = &function.values[test];
+    let Op::Compare(Predicate::Less(order) | Predicate::AtMost(order)) = test.op else {
+        return None;
+    };
+    match test.operands[..] {
+        [low, high] if [low, high] == [then, otherwise] => Some(Operator::Min(order)),
+        [low, high] if [high, low] == [then, otherwise] => Some(Operator::Max(order)),
+        _ => None,
+    }
 }
 
 fn exact_fold(operator: Operator, flags: Flags, is_partial: &[bool]) -> Option<Operator> {

@@ -261,12 +261,12 @@ impl<'a, 'f> Space<'a, 'f> {
             self.atoms().mentions(expression, counter)
         })?;
         let counter = self.counter(loops[level]);
-        // Inner loops that would be empty narrow the outermost, whose ends are then just parameters.
-        let constraints = if level == 0 {
-            self.without(loops, &loops[1..])?.0
-        } else {
-            self.constraints(&loops[level..=level])
-        };
+        // Inner loops that would be empty narrow it. Only the outermost can afford several bounds at one end.
+        let own = self.constraints(&loops[level..=level]);
+        let mut constraints = self.without(loops, &loops[level + 1..])?.0;
+        let lowest = |bound: &Linear| Formula::non_negative(bound.clone());
+        let is_like = |own: &Linear, narrowed: &Linear| matches!(lowest(own), Formula::NonNegative(own) if own.terms() == narrowed.terms());
+        constraints.retain(|narrowed| level == 0 || own.iter().any(|own| is_like(own, narrowed)));
         let mut ends: [Option<Linear>; 2] = [None, None];
         for constraint in constraints.iter().filter(|constraint| constraint.factor(counter) != 0) {
             let (factor, atoms) = (constraint.factor(counter), self.atoms());

@@ -160,6 +160,44 @@ KERNEL void means(double *mean, const double *data, long rows, long columns) {
   }
 }
 
+KERNEL int extremes(const int *cells, int n) {
+  int least = 99, greatest = -99;
+#pragma xTool interchange
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++) {
+      least = cells[r * n + c] < least ? cells[r * n + c] : least;
+      if (cells[r * n + c] > greatest)
+        greatest = cells[r * n + c];
+    }
+  return greatest * 100 + least;
+}
+
+// The hint lets LLVM reorder the sums of its own loop only.
+KERNEL float hinted(double *restrict a, const double *restrict b, int n) {
+  float sum = 1e7;
+#pragma xTool fuse
+  {
+#pragma clang loop vectorize(enable)
+    for (int i = 0; i < n; i++)
+      a[i] = b[i] * 2;
+    for (int i = 0; i < n; i++)
+      sum += (float)b[i];
+  }
+  return sum;
+}
+
+// The copies of the sum would overflow the stack, were they held during the call.
+KERNEL int recursive(double *sums, const double *table, int rows, int depth) {
+#pragma xTool interchange
+  for (int c = 0; c < 1400; c++) {
+    double sum = 0;
+    for (int r = 0; r < rows; r++)
+      sum += table[r + c];
+    sums[c] = sum;
+  }
+  return depth ? recursive(sums, table, rows, depth - 1) * 3 % 7 + (int)sums[depth % 9] : 0;
+}
+
 double x[1500], y[1500];
 int pixels[1500];
 
@@ -187,7 +225,10 @@ int main(void) {
     struct image image = {n, 5, pixels};
     through_struct(&image);
     SHOW(pixels);
+    TRY(y[0] = extremes(pixels, n));
   }
+  TRY(x[0] = hinted(x, y, 1500));
+  TRY(x[0] = recursive(x, y, 2, 2000));
   // Its first pixel is its own width.
   struct image self = {1, 1, 0};
   self.pixels = &self.width;

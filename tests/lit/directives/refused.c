@@ -29,6 +29,17 @@ void stacked(int *a, int n) {
     a[i] = a[i - 1];
 }
 
+void undone(int *restrict a, int *restrict b, int n) {
+#pragma xTool fuse // expected-warning {{marked 'parallel' would then carry a dependence}}
+  {
+#pragma xTool parallel // expected-remark {{applied}}
+    for (int i = 0; i < n; i++)
+      a[i + 1] = i;
+    for (int i = 0; i < n; i++)
+      b[i] = a[i];
+  }
+}
+
 void unproved(int *restrict a, const int *where, int n) {
 #pragma xTool reverse // expected-warning {{could not prove it safe: }}
   for (int i = 0; i < n; i++)

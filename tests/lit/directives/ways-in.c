@@ -16,9 +16,9 @@
 
 // Under LTO the compile does the work, and leaves none for the link.
 // RUN: %clang -O2 -flto -Rpass=myAnalysis %s 2>&1 | FileCheck %s
-// RUN: llvm-dis < %t.o | not grep 'xTool\.\|llvm.annotation.*(i32 0'
+// RUN: llvm-dis < %t.o | not grep 'xTool.directive\|xTool.pending\|llvm.annotation.*(i32 0'
 // RUN: %clang -O2 -flto=thin -Rpass=myAnalysis %s 2>&1 | FileCheck %s
-// RUN: llvm-dis < %t.o | not grep 'xTool\.\|llvm.annotation.*(i32 0'
+// RUN: llvm-dis < %t.o | not grep 'xTool.directive\|xTool.pending\|llvm.annotation.*(i32 0'
 
 // In opt, from markers or from metadata.
 // RUN: %clang -O1 -emit-llvm -Xclang -disable-llvm-passes -g %s

@@ -20,6 +20,9 @@ const BANDWIDTH: [f64; 2] = [32.0, 12.0];
 /// The cycles for a line that no prefetcher saw coming, though several are under way at once.
 const MISS: f64 = 3.0;
 
+/// More streams than this outrun the prefetchers and the ways of the cache.
+const STREAMS: f64 = 8.0;
+
 #[derive(Clone, Default)]
 pub struct Estimate {
     pub cycles: f64,
@@ -183,6 +186,7 @@ impl Model<'_> {
             }
         }
         let pace = pace(&uses, target);
+memory *= 1.0 + (seen.len() as f64 / STREAMS - 1.0).max(0.0) / 2.0;
         let (trips, source) = (self.trips(first, at, self.size), first.levels[at].source);
         let vector = pace.vector.filter(|&vector| {
             vector < pace.scalar && trips >= pace.lanes && !self.scalar_only.contains(&source)

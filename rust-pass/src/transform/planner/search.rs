@@ -176,14 +176,18 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 .filter(|next| next.0 < bar);
             let better =
                 better.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|next| next.1).collect_vec();
-            match better
-                .into_iter()
-                .find(|next| !stays_legal || self.proofs.len() < MOST_PROOFS && self.is_legal(next))
-            {
-                Some(next) => choices = next,
+            match better.into_iter().find_map(|next| if stays_legal { self.made_legal(&choices, next, bar) } else { Some(next) }) {
+Some(next) => choices = next,
                 None => return choices,
             }
         }
+    }
+
+    /// Where a new jam is illegal, a skew may let each row start before the one above it has ended.
+    fn made_legal(&mut self, old: &Choices, new: Choices, bar: f64) -> Option<Choices> {
+        let jammed = old.iter().zip(&new).position(|(old, new)| old.jam.is_none() && new.jam.is_some() && new.sinks == 0);
+        let skewed = jammed.map(|index| with(&new, index, |choice| choice.skews = true));
+        [new].into_iter().chain(skewed).find(|next| self.cost(next) < bar && self.proofs.len() < MOST_PROOFS && self.is_legal(next))
     }
 
     fn neighbours(&self, choices: &Choices) -> Vec<Choices> {
@@ -193,16 +197,18 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
             let fits =
                 |size: &i64| profile.trips.get(&id).is_none_or(|&trips| trips >= *size as f64);
             let inside = || profile.statements.iter().filter(|work| work.loops.contains(&id));
-            let is_in_nest = inside().any(|work| work.loops.len() > 1);
-            if own.tile.is_none() && is_in_nest {
+
+            // Jamming an innermost loop would only unroll it.
+            let moves_out = || {
+                profile.loops.iter().zip(choices).any(|(outer, choice)| {
+                    choice.sinks > 0
+                        && *outer != id
+                        && inside().any(|work| work.loops.contains(outer))
+                })
+            };
+            if own.tile.is_none() && (height > 0 || moves_out()) {
                 for factor in JAMS.into_iter().filter(fits) {
                     all.push(with(choices, index, |choice| choice.jam = Some(factor)));
-                    // A skew lets a row start before the one above it has ended.
-                    if height == 1 && own.sinks == 0 {
-                        all.push(with(choices, index, |choice| {
-                            (choice.jam, choice.skews) = (Some(factor), true)
-                        }));
-                    }
                 }
             }
             if own.tile.is_some_and(|size| size != SHORT_TILE) {

@@ -15,6 +15,7 @@ use super::schedule::{Entry, Role, Schedule};
 use super::statements::Program;
 use crate::budget::Budget;
 use crate::math::{Formula, Interval, Linear, Term, Var, floor_div, gcd};
+use crate::model::LoopId;
 use crate::solver::Problem;
 
 /// With a larger parameter the original runs. That keeps the new loops' arithmetic from overflowing.
@@ -86,6 +87,8 @@ pub fn linear(expression: &Linear) -> Option<Expression> {
 #[derive(Clone)]
 struct Member {
     entry: Entry,
+    /// The loop of the source that is right around it.
+    innermost: Option<LoopId>,
     domain: Vec<Linear>,
     /// Its domain, and then what follows from that for each of its outer loops.
     constraints: Vec<Linear>,
@@ -126,6 +129,7 @@ pub fn generate(
         entry.ties.iter().for_each(|tie| projection::add(&mut constraints, tie.clone()));
         members.push(Member {
             entry: entry.clone(),
+            innermost: loops.last().copied(),
             domain: constraints,
             constraints: Vec::new(),
             counters: counters.iter().map(|counter| name_of(counter.0)).collect(),
@@ -341,14 +345,17 @@ impl Scanner {
         is_edge: bool,
     ) -> Step {
         let level = &group[0].entry.levels[depth];
-        let is_innermost = group.iter().all(|member| member.entry.depth() == depth + 1);
+        // A hint can license a reordered sum, so it stays only with the statements that it was given for.
+        let is_own = |member: &Member| {
+            member.entry.depth() == depth + 1 && member.innermost == Some(level.source)
+        };
         Step::Loop(Box::new(plan::Loop {
             counter: level.var.index(),
             first,
             last,
             body,
             source: level.source,
-            inherits_hints: is_innermost && level.role == Role::Plain && !is_edge,
+            inherits_hints: group.iter().all(is_own) && level.role == Role::Plain && !is_edge,
             is_parallel: group.iter().any(|member| member.entry.levels[depth].is_parallel),
             is_brief: is_edge || matches!(level.role, Role::Copies(_)),
         }))
