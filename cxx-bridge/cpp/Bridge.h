@@ -111,6 +111,8 @@ public:
   rust::String operandText(const llvm::Value &V) const;
   void remark(const llvm::BasicBlock &Header, rust::Str Name,
               rust::Slice<const Argument> Arguments) const;
+  /// Whether anyone has asked for verdicts as remarks.
+  bool hasListener() const;
   void print(rust::Str Line) const;
 
 private:

@@ -69,7 +69,7 @@ PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
 
 PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
   if (F.size() < 2 || isToBeLeft(F) || AM.getResult<LoopAnalysis>(F).empty() ||
-      !bridge::has_promising_nests(bridge::Host(inputsOf(F, AM))))
+      !bridge::has_promising_nests(bridge::Host(inputsOf(F, AM)), *bridge::flag_options()))
     return PreservedAnalyses::all();
   tidy(F, AM);
   rust::Box<bridge::Optimiser> Optimiser = bridge::new_optimiser();

@@ -56,7 +56,7 @@ rust::Vec<LoopFacts> Host::loops() const {
     };
     Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
                      Has("llvm.loop.isvectorized"),
-                     Has("llvm.loop.peeled.count")});
+                     Has("llvm.loop.peeled.count"), Has("xTool.transformed"), Has("xTool.judged")});
   }
   return Loops;
 }

@@ -24,12 +24,12 @@ bool showsRemarks(const Function &F) {
   return F.getContext().getDiagHandlerPtr()->isAnalysisRemarkEnabled(PassName);
 }
 
+} // namespace
+
 bool hasListener(const Function &F) {
   remarks::RemarkStreamer *Record = F.getContext().getMainRemarkStreamer();
   return showsRemarks(F) || (Record && Record->matchesFilter(PassName));
 }
-
-} // namespace
 
 VerdictPass VerdictPass::endOfPipeline(bool Optimised, SharedNotes Notes) {
   VerdictPass Pass(bridge::flag_options(), Optimised ? LastName : O0Name);

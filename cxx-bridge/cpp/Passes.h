@@ -16,6 +16,9 @@ namespace myanalysis {
 
 Inputs inputsOf(llvm::Function &F, llvm::FunctionAnalysisManager &AM);
 
+/// Whether anyone has asked for verdicts as remarks.
+bool hasListener(const llvm::Function &F);
+
 /// A pass that -print-pipeline-passes writes as it can be read again.
 template <typename Pass> struct SpelledPass : llvm::PassInfoMixin<Pass> {
   // NOLINTNEXTLINE(*-shadowing-base-method): the manager picks it by name.

@@ -2,6 +2,7 @@
 
 #include "Compat.h"
 #include "Loops.h"
+#include "Passes.h"
 #include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
@@ -170,6 +171,8 @@ void Reporter::remark(const BasicBlock &Header, rust::Str Name,
   }
   Self->Remarks.emit(Remark);
 }
+
+bool Reporter::hasListener() const { return myanalysis::hasListener(Self->In.F); }
 
 void Reporter::print(rust::Str Line) const {
   if (Self->Prints)

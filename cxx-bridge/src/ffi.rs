@@ -77,6 +77,8 @@ mod bridge {
         must_progress: bool,
         vectorised: bool,
         peeled: bool,
+        transformed: bool,
+        judged: bool,
     }
 
     /// Line 0 means that there is no location.
@@ -230,6 +232,7 @@ mod bridge {
         fn variable(self: &Reporter, value: &Value) -> VariableFacts;
         fn operandText(self: &Reporter, value: &Value) -> String;
         fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);
+        fn hasListener(self: &Reporter) -> bool;
         fn print(self: &Reporter, line: &str);
 
         fn distinctNode(like: &Value, names_itself: bool) -> &Value;
@@ -288,7 +291,7 @@ mod bridge {
         unsafe fn report_lost_directives(module: *mut Module);
 
         type Optimiser;
-        fn has_promising_nests(host: &Host) -> bool;
+        fn has_promising_nests(host: &Host, options: &Options) -> bool;
         fn new_optimiser() -> Box<Optimiser>;
         fn change_a_nest(
             self: &mut Optimiser,

@@ -9,6 +9,7 @@ mod host;
 mod ir;
 mod loops;
 mod metadata;
+mod nest;
 mod optimiser;
 mod plugin;
 mod reader;

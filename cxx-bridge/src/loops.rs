@@ -2,8 +2,6 @@
 
 use rust_pass::model::{Function, LoopId};
 
-use rust_pass::transform::plan::DONE;
-
 use crate::ir::Value;
 use crate::metadata::Module;
 use crate::reader::Handles;
@@ -39,10 +37,10 @@ impl Latches {
         self.properties().into_iter().filter_map(Value::key)
     }
 
-    pub fn mark_done(&self, module: Module) {
-        let done = module.node(&[module.string(DONE)]);
+    pub fn mark(&self, module: Module, key: &str) {
+        let mark = module.node(&[module.string(key)]);
         self.edit(module, |properties| {
-            properties.extend((!properties.contains(&done)).then_some(done))
+            properties.extend((!properties.contains(&mark)).then_some(mark))
         });
     }
 

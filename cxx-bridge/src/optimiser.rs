@@ -6,6 +6,7 @@ use index_vec::IndexVec;
 use rust_pass::model::{Function, LoopId};
 use rust_pass::options::Mode;
 use rust_pass::report::{Message, not_optimised};
+use rust_pass::transform::plan::JUDGED;
 use rust_pass::transform::planner::{self, Outcome, Settings, Target};
 use rustc_hash::FxHashSet;
 
@@ -15,11 +16,11 @@ use crate::flags::Options;
 use crate::host::Subject;
 use crate::ir::{Block, Value};
 use crate::loops::Latches;
-use crate::metadata::Module;
+
+use crate::nest;
 use crate::reader::Detail;
 use crate::source::Names;
 use crate::verdicts::arguments;
-use crate::writer;
 
 /// Each nest takes a reading of its function. Past this many values in all, the rest stay as they are.
 const MOST_READ: usize = 2_000_000;
@@ -40,10 +41,19 @@ pub fn new_optimiser() -> Box<Optimiser> {
 }
 
 /// Whether the author, or an earlier pass, has had a say on a loop or on one inside it.
-fn spoken_for(function: &Function, latches: &IndexVec<LoopId, Latches>) -> IndexVec<LoopId, bool> {
+fn spoken_for(
+    function: &Function,
+    latches: &IndexVec<LoopId, Latches>,
+    mode: Mode,
+) -> IndexVec<LoopId, bool> {
+    // A report compiles with -fno-unroll-loops, which marks every loop.
+    let is_neutral = |key: &str| {
+        matches!(key, "llvm.loop.mustprogress" | "xTool.clause" | JUDGED)
+            || mode == Mode::Advise && key == "llvm.loop.unroll.disable"
+    };
     let mut taken = index_vec::index_vec![false; latches.len()];
     for (id, own) in latches.iter_enumerated() {
-        if own.keys().any(|key| key != "llvm.loop.mustprogress" && key != "xTool.clause") {
+        if own.keys().any(|key| !is_neutral(&key)) {
             function.outwards(Some(id)).for_each(|around| taken[around] = true);
         }
     }
@@ -55,10 +65,12 @@ fn tell(host: &ffi::Host, header: Block, kind: NoticeKind, message: &Message) {
 }
 
 /// A first look, which most functions do not get past.
-pub fn has_promising_nests(host: &ffi::Host) -> bool {
+pub fn has_promising_nests(host: &ffi::Host, options: &Options) -> bool {
     let Subject { function, handles, .. } = Subject::read(host, Detail::Loops);
-    let (outlines, taken) =
-        (planner::outlines(&function), spoken_for(&function, &Latches::find(&function, &handles)));
+    let (outlines, taken) = (
+        planner::outlines(&function),
+        spoken_for(&function, &Latches::find(&function, &handles), options.mode_at(3)),
+    );
     let free = || outlines.iter_enumerated().filter(|own| !taken[own.0]);
     for (id, _) in free()
         .filter(|(id, own)| own.is_nest && own.is_opaque && function.loops[*id].parent.is_none())
@@ -85,7 +97,7 @@ impl Optimiser {
             );
             let (outlines, taken, headers) = (
                 planner::outlines(&function),
-                spoken_for(&function, &latches),
+                spoken_for(&function, &latches, options.mode_at(3)),
                 &subject.handles.headers,
             );
             self.read += function.values.len();
@@ -96,7 +108,7 @@ impl Optimiser {
             else {
                 return false;
             };
-            let nest: Vec<_> = function
+            let inside: Vec<_> = function
                 .loops
                 .indices()
                 .filter(|&inner| function.contains(id, function.loops[inner].header))
@@ -119,7 +131,7 @@ impl Optimiser {
             let outcome =
                 contain(|| planner::optimise(&mut function, &subject, &names, id, settings))
                     .unwrap_or_else(|why| Outcome::Left(fault(why)));
-            let done = if let Outcome::Unfit(_) = outcome { &nest[..1] } else { &nest };
+            let done = if let Outcome::Unfit(_) = outcome { &inside[..1] } else { &inside };
             self.seen.extend(done.iter().map(|&id| headers[id]));
             match outcome {
                 Outcome::Left(message) | Outcome::Unfit(message) if outlines[id].is_nest => {
@@ -141,12 +153,12 @@ impl Optimiser {
                 }
                 Outcome::Changed(plan, message) => {
                     match contain(|| {
-                        writer::write(&plan, &function, &subject.handles, &latches, host)
+                        nest::replace(&plan, &function, &names, &latches, host, options)
                     }) {
                         Ok(()) => tell(host, headers[id], NoticeKind::Applied, &message),
                         Err(why) => tell(host, headers[id], NoticeKind::Missed, &fault(why)),
                     }
-                    nest.iter().for_each(|&id| latches[id].mark_done(Module::of(own)));
+
                     return true;
                 }
             }

@@ -89,7 +89,7 @@ fn judge(
     })
 }
 
-fn deliver(remark: &Remark, names: &Names) {
+pub fn deliver(remark: &Remark, names: &Names) {
     names.reporter.print(&line(remark, names.function));
     names.reporter.remark(
         names.handles.headers[remark.id].cxx(),

@@ -177,6 +177,7 @@ fn obstacle(remark: &Remark) -> Option<&'static str> {
             Some("Volatile" | "Atomic") => "a volatile or atomic access",
             Some("NotAffine") => "arithmetic that is not affine",
             Some("Irreducible") => "a cycle with several entries",
+            Some("Transformed") => "a nest that has been transformed",
             Some("Budget") => "the work budget",
             Some("Unoptimised") => "code that is not optimised",
             Some("Partial" | "VectorRegister" | "Hidden") => {

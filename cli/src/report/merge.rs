@@ -103,6 +103,12 @@ fn merged(mut sightings: Vec<Sighting>, sources: &mut Sources) -> Loop {
         system: sightings.iter().all(|sighting| sighting.in_system_header),
         verdict: remark.verdict,
         instances,
+        plan: sightings
+            .iter()
+            .map(|own| &own.remark.plan)
+            .find(|plan| !plan.is_empty())
+            .cloned()
+            .unwrap_or_default(),
     }
 }
 

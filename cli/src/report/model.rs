@@ -101,11 +101,29 @@ pub struct Loop {
     pub verdict: Verdict,
     /// Each different thing that was said of it, the worst first.
     pub instances: Vec<Instance>,
+    /// What the optimiser does to the nest that starts here.
+    pub plan: Vec<Stack>,
+}
+
+/// The lines to put before the loop on one line of the source.
+#[derive(Clone, Serialize)]
+pub struct Stack {
+    pub line: usize,
+    pub pragmas: Vec<String>,
 }
 
 impl Loop {
     pub fn worst(&self) -> &Instance {
         &self.instances[0]
+    }
+
+    pub fn plan_in_words(&self) -> Option<String> {
+        let stacks = self.plan.iter().map(|stack| {
+            format!("\nbefore line {}:\n  {}", stack.line, stack.pragmas.join("\n  "))
+        });
+        (!self.plan.is_empty()).then(|| {
+            format!("-O3 optimises this nest as these lines would:{}", stacks.collect::<String>())
+        })
     }
 
     pub fn place(&self) -> String {

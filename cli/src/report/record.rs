@@ -1,5 +1,6 @@
 //! Reads our verdicts from an optimisation record.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -7,7 +8,7 @@ use serde::Deserialize;
 use serde_norway::{Deserializer, Mapping, Value};
 
 use super::input::read_text;
-use super::model::Verdict;
+use super::model::{Stack, Verdict};
 
 /// Keys that are pieces of the message. All others come after it.
 const IN_MESSAGE: &[&str] = &[
@@ -58,6 +59,9 @@ pub struct Remark {
     pub function: String,
     pub hotness: Option<u64>,
     args: Vec<Mapping>,
+    /// What the optimiser would do to the nest that starts here.
+    #[serde(skip)]
+    pub plan: Vec<Stack>,
 }
 
 impl Remark {
@@ -90,16 +94,36 @@ impl Remark {
 
 pub fn read(path: &Path) -> Result<Vec<Remark>> {
     let text = read_text(path)?;
-    let mut remarks = Vec::new();
+    let (mut remarks, mut plans) = (Vec::new(), HashMap::new());
     for document in Deserializer::from_str(&text) {
         let document =
             Value::deserialize(document).context("the optimisation record is not YAML")?;
-        if let Value::Tagged(remark) = document
-            && remark.tag == "Analysis"
-            && Verdict::deserialize(&remark.value["Name"]).is_ok()
-        {
+        let Value::Tagged(remark) = document else { continue };
+        if remark.tag == "Analysis" && Verdict::deserialize(&remark.value["Name"]).is_ok() {
             remarks.push(Remark::deserialize(remark.value).context("a remark lacks a field")?);
+        } else if remark.value["Name"] == "Optimised"
+            && let Ok(at) = Position::deserialize(&remark.value["DebugLoc"])
+        {
+            plans.entry(at).or_insert_with(|| plan(&remark.value["Args"]));
         }
     }
+    for remark in &mut remarks {
+        remark.plan =
+            remark.debug_loc.as_ref().and_then(|at| plans.get(at)).cloned().unwrap_or_default();
+    }
     Ok(remarks)
+}
+
+fn plan(arguments: &Value) -> Vec<Stack> {
+    let mut stacks: Vec<Stack> = Vec::new();
+    for argument in arguments.as_sequence().into_iter().flatten() {
+        if let Some(line) = argument["Line"].as_str().and_then(|line| line.parse().ok()) {
+            stacks.push(Stack { line, pragmas: Vec::new() });
+        } else if let (Some(directive), Some(stack)) =
+            (argument["Directive"].as_str(), stacks.last_mut())
+        {
+            stack.pragmas.push(format!("#pragma xTool {directive}"));
+        }
+    }
+    stacks
 }

@@ -69,6 +69,7 @@ fn result(own: &Loop) -> Value {
     }];
     lines.extend(own.header.iter().map(|header| format!("note: the loop's header is {header}")));
     lines.extend(text::instances(own).iter().map(|note| format!("note: {note}")));
+    lines.extend(own.plan_in_words());
     lines.extend(worst.fixes.iter().map(|fix| format!("help: {}", fix.text)));
     let related = worst.marks.iter().enumerate().map(|(id, mark)| {
         json!({ "id": id, "physicalLocation": physical(&mark.location), "message": message(&mark.label) })

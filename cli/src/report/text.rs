@@ -113,6 +113,7 @@ fn diagnostic<'a>(own: &'a Loop, sources: &Sources) -> Group<'a> {
     let notes = message
         .into_iter()
         .chain(instances(own))
+        .chain(own.plan_in_words())
         .chain(own.location_is_guessed.then(|| GUESSED.into()))
         .map(|note| Level::NOTE.message(note));
     group.elements(notes).elements(worst.fixes.iter().map(|fix| Level::HELP.message(&fix.text)))

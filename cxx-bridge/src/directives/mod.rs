@@ -8,8 +8,8 @@ pub mod tidy;
 use index_vec::IndexVec;
 use rust_pass::directive::Directive;
 use rust_pass::model::{Function, Location, LoopId};
+use rust_pass::transform::plan::DONE;
 use rust_pass::transform::{self, Notice, Request};
-use rust_pass::{Analysis, report};
 
 use self::record::{DIRECTIVE, KEEP, PENDING, Record, SETTLED};
 use crate::faults::contain;
@@ -21,7 +21,7 @@ use crate::loops::Latches;
 use crate::metadata::Module;
 use crate::reader::Detail;
 use crate::source::Names;
-use crate::{verdicts, writer};
+use crate::{nest, verdicts};
 
 pub fn has_directives(function: &ffi::Value) -> bool {
     let mut properties = Value::from(function)
@@ -41,7 +41,7 @@ struct Session<'a> {
     own: Value,
     host: &'a ffi::Host,
     reporter: &'a ffi::Reporter,
-    steps: u64,
+    options: &'a Options,
     latches: IndexVec<LoopId, Latches>,
 }
 
@@ -51,7 +51,7 @@ pub fn settle_directives(host: &ffi::Host, reporter: &ffi::Reporter, options: &O
     let own = Value::from(host.function());
     let subject = Subject::read(host, Detail::Whole);
     let latches = Latches::find(&subject.function, &subject.handles);
-    let session = Session { own, host, reporter, steps: options.budget(), latches };
+    let session = Session { own, host, reporter, options, latches };
     let open = session.open_directives(&subject.function);
     if open.is_empty() {
         return false;
@@ -108,9 +108,6 @@ impl Session<'_> {
                 Ok(Directive::Report) => {
                     open.loops.iter().for_each(|&id| self.report(id, &open.record))
                 }
-                Ok(Directive::Fuse) if open.loops.len() < 2 => {
-                    open.record.refuse(self.own, NoticeKind::Refused, "its block has only one loop")
-                }
                 Ok(directive) if directive.changes_code() => {
                     requests.push(Request { directive, loops: open.loops.clone() });
                     continue;
@@ -131,10 +128,11 @@ impl Session<'_> {
         let mut function = std::mem::take(&mut subject.function);
         let names =
             Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
-        let decision = transform::decide(&mut function, &subject, &names, &requests, self.steps)
-            .expect("a directive changes code");
+        let decision =
+            transform::decide(&mut function, &subject, &names, &requests, self.options.budget())
+                .expect("a directive changes code");
         if let Some(plan) = &decision.plan {
-            writer::write(plan, &function, &subject.handles, &self.latches, self.host);
+            nest::replace(plan, &function, &names, &self.latches, self.host, self.options);
         }
         for (index, notice) in decision.notices {
             let is_inside = |id: &LoopId| {
@@ -147,7 +145,7 @@ impl Session<'_> {
                 .loops
                 .indices()
                 .filter(is_inside)
-                .for_each(|id| self.latches[id].mark_done(Module::of(self.own)));
+                .for_each(|id| self.latches[id].mark(Module::of(self.own), DONE));
             match notice {
                 Notice::Applied(message) => {
                     open[index].record.tell(self.own, NoticeKind::Applied, &message)
@@ -161,23 +159,7 @@ impl Session<'_> {
     }
 
     fn report(&self, id: LoopId, record: &Record) {
-        let mut subject = Subject::read(self.host, Detail::Whole);
-        let mut function = std::mem::take(&mut subject.function);
-        let names =
-            Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
-        let remarks = transform::verdicts(&mut function, &subject, &names, id, self.steps)
-            .unwrap_or_else(|| {
-                let plain = Subject::read(self.host, Detail::Whole);
-                report::remarks(
-                    &mut Analysis::new(&plain.function, &plain, self.steps),
-                    &names,
-                    &[],
-                )
-            });
-        for mut remark in remarks
-            .into_iter()
-            .filter(|remark| function.contains(id, function.loops[remark.id].header))
-        {
+        nest::judge(self.host, self.reporter, id, self.options, |mut remark, _| {
             let ffi::Place { file, line, column, inlined_at } = record.place.clone();
             remark.location = remark.location.or((line != 0).then_some(Location {
                 file,
@@ -186,7 +168,7 @@ impl Session<'_> {
                 inlined_at,
             }));
             eprintln!("{}", verdicts::line(&remark, self.own));
-        }
+        });
     }
 }
 

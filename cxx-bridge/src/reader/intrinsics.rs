@@ -65,7 +65,8 @@ const KNOWN: &[(&str, Intrinsic)] = &[
     ("lifetime.end", Intrinsic::Lifetime),
     ("experimental.noalias.scope.decl", Intrinsic::ScopeDeclaration),
     ("assume", Intrinsic::Hint),
-    ("prefetch", Intrinsic::Hint),("fake.use", Intrinsic::Hint),
+    ("prefetch", Intrinsic::Hint),
+    ("fake.use", Intrinsic::Hint),
     ("pseudoprobe", Intrinsic::Hint),
 ];
 

@@ -103,6 +103,8 @@ impl Reader<'_> {
                 must_progress: facts.must_progress,
                 vectorised: facts.vectorised,
                 peeled: facts.peeled,
+                transformed: facts.transformed,
+                judged: facts.judged,
             }));
             self.handles.headers.push(header);
         }

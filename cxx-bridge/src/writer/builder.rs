@@ -172,7 +172,8 @@ impl Builder {
 
     /// Later majors put the pointer's type in its name.
     pub fn stack_intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
-        let overloads = usize::from(unsafe { LLVMIntrinsicIsOverloaded(ir::intrinsic_id(name)) } != 0);
+        let overloads =
+            usize::from(unsafe { LLVMIntrinsicIsOverloaded(ir::intrinsic_id(name)) } != 0);
         self.intrinsic(name, &mut [self.null().ty()][..overloads], arguments)
     }
 

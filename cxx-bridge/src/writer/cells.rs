@@ -19,12 +19,12 @@ impl Writer<'_> {
             let ty = self.handles.values[cells.like].ty();
             self.cells.push(match cells.count {
                 Count::OnStack(count) if count > MOST_IN_FRAME => {
-self.stack.get_or_insert_with(|| code.stack_intrinsic("llvm.stacksave", &[]));
-let start = code.allocate(ty, count);
-start.set_alignment(start.alignment().max(LINE));
-start
-}
-Count::OnStack(count) => {
+                    self.stack.get_or_insert_with(|| code.stack_intrinsic("llvm.stacksave", &[]));
+                    let start = code.allocate(ty, count);
+                    start.set_alignment(start.alignment().max(LINE));
+                    start
+                }
+                Count::OnStack(count) => {
                     code.aside(entry, entry.first_instruction(), || code.allocate(ty, count))
                 }
                 Count::OnHeap(count) => {
@@ -39,7 +39,9 @@ Count::OnStack(count) => {
     }
 
     pub(super) fn release(&self) {
-if let Some(stack) = self.stack { self.code.stack_intrinsic("llvm.stackrestore", &[stack]); }
+        if let Some(stack) = self.stack {
+            self.code.stack_intrinsic("llvm.stackrestore", &[stack]);
+        }
         let on_heap = self
             .plan
             .cells

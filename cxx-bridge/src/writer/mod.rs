@@ -27,8 +27,6 @@ use crate::ir::{Block, Value};
 use crate::loops::Latches;
 use crate::reader::Handles;
 
-
-
 struct Writer<'a> {
     plan: &'a Plan,
     function: &'a Function,
@@ -45,8 +43,8 @@ struct Writer<'a> {
     /// The tests that send control to the original, since the last branch there.
     failures: Vec<Value>,
     cells: Vec<Value>,
-/// The stack pointer from before the cells.
-stack: Option<Value>,
+    /// The stack pointer from before the cells.
+    stack: Option<Value>,
     /// For each group of accesses, its scope and those that it is apart from.
     scopes: Vec<Option<[Value; 2]>>,
     /// The access groups of the parallel loops that we are in.
@@ -81,7 +79,8 @@ pub fn write(
         frozen: FxHashMap::default(),
         iterations: FxHashMap::default(),
         failures: Vec::new(),
-        cells: Vec::new(), stack: None,
+        cells: Vec::new(),
+        stack: None,
         scopes: Vec::new(),
         parallel: Vec::new(),
     };
@@ -145,7 +144,7 @@ impl Writer<'_> {
             return;
         };
         // It has no weights: the original is the usual path for small sizes, and must not be laid out as cold.
-let next = self.code.block(c"xtool.check");
+        let next = self.code.block(c"xtool.check");
         self.code.branch(fails, target, next);
         self.code.enter(next);
     }
@@ -217,8 +216,7 @@ let next = self.code.block(c"xtool.check");
             let brief = ["llvm.loop.unroll.disable", "llvm.loop.disable_nonforced"]
                 .into_iter()
                 .filter(|_| own.is_brief);
-            properties
-                .extend(brief.chain([plan::DONE]).map(|key| module.node(&[module.string(key)])));
+            properties.extend(brief.map(|key| module.node(&[module.string(key)])));
             properties.extend(self.latches[own.source].properties().into_iter().filter(suits));
             properties.extend(
                 group.map(|group| {

@@ -69,6 +69,10 @@ pub struct Loop {
     pub vectorised: bool,
     /// Some iterations of the source loop now stand outside this one.
     pub peeled: bool,
+    /// It is the work of a transformation of ours, or runs only where that cannot.
+    pub transformed: bool,
+    /// Its verdict was given before that.
+    pub judged: bool,
 }
 
 impl Function {

@@ -99,6 +99,7 @@ pub(crate) fn refused(
         Obstacle::TooShallow(_)
         | Obstacle::Kept
         | Obstacle::UndoesParallel
+        | Obstacle::NothingToFuse
         | Obstacle::NotInARow => ("Misplaced", ""),
         _ => ("Unproved", "could not prove it safe: "),
     };
@@ -144,7 +145,8 @@ Obstacle::Effect(effect) if self.judge.analysis.function.effects[effect].kind ==
 Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
             Obstacle::Unsteady(load, store) => self.located("Source", store).text(" may change ").then(self.located("Sink", load)).text(", on which an address or a bound depends"),
             Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
-            Obstacle::Allocates => Message::of("the nest allocates stack memory"),
+            Obstacle::NothingToFuse => Message::of("its block has only one loop"),
+Obstacle::Allocates => Message::of("the nest allocates stack memory"),
             Obstacle::Irreducible => self.reason(Reason::Irreducible, id),
             Obstacle::Uncounted(id) => self.a_loop(id).text(" does not run a number of times that is linear in the counters around it, or has another way out"),
             Obstacle::Outlives(id) => Message::of("a value from the last iteration of ").then(self.a_loop(id)).text(" is used after it"),

@@ -111,6 +111,7 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
         }
         groups[index].1.push(id);
     }
+    groups.retain(|group| group.1.iter().all(|&id| !function.loops[id].judged));
     let remarks = groups.into_iter().map(|(place, copies)| {
         let (location, nesting) = place.unzip();
         let mut remark = writer.remark(location, nesting, &copies);

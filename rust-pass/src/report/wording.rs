@@ -252,6 +252,10 @@ impl Writer<'_, '_> {
             Reason::Budget | Reason::Pair(.., Doubt::Solver(GaveUp::Budget)) => {
                 ("Budget", Message::of(OUT_OF_BUDGET))
             }
+            Reason::Transformed => (
+                "Transformed",
+                Message::of("it is, or holds, a nest that myAnalysis has transformed"),
+            ),
             Reason::Effect(effect) => self.effect(effect),
             Reason::EarlyExit(block) => ("EarlyExit", self.early_exit(block)),
             Reason::VectorRegister => (

@@ -38,6 +38,9 @@ pub fn apply(
     schedule: &mut Schedule,
     checker: &mut Checker,
 ) -> Result<(), Obstacle> {
+    if request.directive == Directive::Fuse && request.loops.len() < 2 {
+        return Err(Obstacle::NothingToFuse);
+    }
     let Some((at, scope)) = scope(checker.space, checker.program, schedule, &request.loops) else {
         return Ok(());
     };

@@ -72,6 +72,8 @@ pub(crate) enum Obstacle {
     Kept,
     /// It is legal, but a loop that is marked `parallel` would then carry a dependence.
     UndoesParallel,
+    NothingToFuse,
+
     /// The nest is only this deep.
     TooShallow(usize),
     NoRoom(ValueId),

@@ -151,11 +151,16 @@ pub fn index_of(cells: usize) -> Name {
 /// The property of a loop that has had its turn, which the planner then leaves alone.
 pub const DONE: &str = "xTool.done";
 
+/// That of a new loop, and of the original beside it.
+pub const TRANSFORMED: &str = "xTool.transformed";
+/// That of a loop whose verdict has been given.
+pub const JUDGED: &str = "xTool.judged";
+
 /// Whether a new loop takes a property of its source loop.
 pub fn is_inherited(key: &str, inherits_hints: bool) -> bool {
     match key {
-        DONE | "xTool.directive" | "llvm.loop.parallel_accesses" => false,
-        "llvm.loop.mustprogress" | "xTool.clause" => true,
+        "xTool.directive" | "llvm.loop.parallel_accesses" => false,
+        DONE | TRANSFORMED | JUDGED | "llvm.loop.mustprogress" | "xTool.clause" => true,
         _ => inherits_hints,
     }
 }

@@ -116,7 +116,9 @@ impl Cook<'_, '_, '_> {
         let own = &function.blocks[block];
         // The statement runs only in iterations that pass the loop's own test.
         let exit = function.headed_by(block).map(|id| region.loops[&id].exit);
-        let successors = own.successors.iter().filter(|&&next| Some(next) != exit);
+        let stays = own.successors.iter().find(|&&next| Some(next) != exit);
+        let successors =
+            own.successors.iter().map(|next| stays.filter(|_| Some(*next) == exit).unwrap_or(next));
         let mut successors = successors.map(|next| slice.next.get(next).copied()).collect_vec();
         let decides = !successors.iter().all_equal();
         match own.exit {

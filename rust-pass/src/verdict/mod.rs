@@ -72,6 +72,8 @@ pub enum Condition {
 pub enum Reason {
     Unoptimised,
     Irreducible,
+    /// It is, or holds, a loop that we have transformed, and so no longer shows the source's iterations.
+    Transformed,
     /// A call, or a volatile or atomic access.
     Effect(EffectId),
     EarlyExit(BlockId),
@@ -185,6 +187,14 @@ impl<'a, 'f> Judge<'a, 'f> {
             || shape.exits.iter().any(|edge| self.tests_a_stack_slot(edge.0, &shape.blocks))
         {
             return Verdict::Unknown(Reason::Unoptimised);
+        }
+        if shape
+            .blocks
+            .iter()
+            .filter_map(|&block| function.headed_by(block))
+            .any(|inner| function.loops[inner].transformed)
+        {
+            return Verdict::Unknown(Reason::Transformed);
         }
         if shape.irreducible {
             return Verdict::Unknown(Reason::Irreducible);

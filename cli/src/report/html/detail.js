@@ -26,6 +26,12 @@ function instanceChoice(loop, shown) {
   return html('label', { class: 'aside' }, `Its instances differ in ${options.length} ways: `, select);
 }
 
+function planOf({ plan }) {
+  const lines = plan.flatMap(({ line, pragmas }) => [`// before line ${line}`, ...pragmas]);
+  return plan.length > 0 && html('div', { class: 'help', id: 'plan' },
+    html('b', {}, '-O3 optimises this nest as these lines would:'), html('pre', {}, lines.join('\n')));
+}
+
 const baseName = path => path.slice(path.lastIndexOf('/') + 1);
 
 function showDetail(loop, instance = loop.instances[0]) {
@@ -38,6 +44,7 @@ function showDetail(loop, instance = loop.instances[0]) {
       verdict === 'unknown' && html('p', { class: 'aside' }, 'No dependence was proved: the loop may well be parallel.'),
       /\biter\d/.test(message) && html('p', { class: 'aside' }, 'iterN is the iteration number, from 0, of the loop at depth N.'),
       fixes.map(fix => html('p', { class: 'help' }, html('b', {}, 'Fix: '), prose(fix.text))),
+      planOf(loop),
       instanceChoice(loop, instance)),
     ...(dependence?.pattern ? [picture(dependence.pattern)] : []));
   showListing(loop, instance);

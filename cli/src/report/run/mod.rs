@@ -23,6 +23,9 @@ use super::record::Remark;
 const AS_WRITTEN: [&str; 3] =
     ["-disable-loop-idiom-all", "-replexitval=never", "-enable-gvn-memdep=false"];
 
+/// Our own options to the same end. The optimiser only says what it would do.
+const ALWAYS: [&str; 3] = ["at=before-vectorizer", "directives=off", "optimize=advise"];
+
 /// The remarks on one file, and what is needed to place them.
 pub struct Record {
     pub file: PathBuf,
@@ -88,7 +91,7 @@ fn one(job: &Job, budget: Option<NonZero<u64>>, drivers: &Drivers) -> Result<Rec
     let scratch = std::path::absolute(scratch.path())?;
     let with_ours = |given: &[String]| -> Vec<String> {
         let ours = budget.map(|steps| format!("budget={steps}"));
-        let all = given.iter().cloned().chain(ours).chain(["at=before-vectorizer".into()]);
+        let all = given.iter().cloned().chain(ours).chain(ALWAYS.map(String::from));
         // Older majors refuse an option that is given twice.
         all.rev().unique_by(|option| option.split('=').next().map(String::from)).collect()
     };

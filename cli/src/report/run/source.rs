@@ -39,7 +39,7 @@ pub fn analyse<'a>(
             .args(OURS.concat())
             .args(has_profile.then_some("-fdiagnostics-show-hotness"))
             .args(AS_WRITTEN.iter().flat_map(|flag| ["-mllvm", flag]))
-            .args(job.clang.flags(&[options, &["directives=off".into()]].concat()))
+            .args(job.clang.flags(options))
             .arg(format!("-foptimization-record-file={}", record.display()))
             .arg(format!("-fmodules-cache-path={}", scratch.display()))
             .arg("-o")

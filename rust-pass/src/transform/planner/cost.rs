@@ -30,6 +30,15 @@ pub struct Estimate {
     pub busiest: Vec<LoopId>,
     /// The innermost loops that the estimate takes to be vectorised and to carry nothing.
     pub parallel: Vec<LoopId>,
+    /// The cycles in loops that are vectorised and walk along their rows.
+    pub in_good_loops: f64,
+}
+
+/// One innermost loop.
+struct Run {
+    cycles: f64,
+    is_parallel: bool,
+    is_good: bool,
 }
 
 pub struct Model<'p> {
@@ -53,9 +62,10 @@ impl Model<'_> {
         for group in all.chunk_by(|a, b| a.1 == b.1 && schedule.common_depth(a.0, b.0) > a.1) {
             let (entries, at) =
                 (group.iter().map(|member| &schedule.entries[member.0]).collect_vec(), group[0].1);
-            let (cycles, is_parallel) = self.innermost_loop(schedule, &entries, at);
+            let Run { cycles, is_parallel, is_good } = self.innermost_loop(schedule, &entries, at);
             let loops = || entries[0].levels.iter().map(|level| level.source);
             estimate.cycles += cycles;
+            estimate.in_good_loops += if is_good { cycles } else { 0.0 };
             estimate.parallel.extend(loops().nth(at).filter(|_| is_parallel));
             if cycles > longest {
                 (longest, estimate.busiest) = (cycles, loops().chain(loops().nth(at)).collect());
@@ -134,7 +144,7 @@ impl Model<'_> {
             .fold(Offset::default(), |sum, (&step, factor)| sum.plus(step, factor))
     }
 
-    fn innermost_loop(&self, schedule: &Schedule, entries: &[&Entry], at: usize) -> (f64, bool) {
+    fn innermost_loop(&self, schedule: &Schedule, entries: &[&Entry], at: usize) -> Run {
         let (first, target) = (entries[0], self.profile.target);
         let (mut uses, mut memory, mut seen) = (Vec::new(), 0.0, Vec::new());
         for &entry in entries {
@@ -186,7 +196,7 @@ impl Model<'_> {
             }
         }
         let pace = pace(&uses, target);
-memory *= 1.0 + (seen.len() as f64 / STREAMS - 1.0).max(0.0) / 2.0;
+        memory *= 1.0 + (seen.len() as f64 / STREAMS - 1.0).max(0.0) / 2.0;
         let (trips, source) = (self.trips(first, at, self.size), first.levels[at].source);
         let vector = pace.vector.filter(|&vector| {
             vector < pace.scalar && trips >= pace.lanes && !self.scalar_only.contains(&source)
@@ -218,7 +228,11 @@ memory *= 1.0 + (seen.len() as f64 / STREAMS - 1.0).max(0.0) / 2.0;
         if copies > MOST_COPIES || copies > 1.0 && pace.instructions > MOST_INSTRUCTIONS {
             cycles *= 10.0;
         }
-        (cycles, vector.is_some() && !pace.carries)
+        let is_good = vector.is_some()
+            && seen.iter().all(|(_, step)| {
+                step.symbolic == 0 && step.bytes.unsigned_abs() < target.line_bytes.into()
+            });
+        Run { cycles, is_parallel: vector.is_some() && !pace.carries, is_good }
     }
 
     /// The cycles that one stream waits for memory in each iteration. `steps` end with the innermost.

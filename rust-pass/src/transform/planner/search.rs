@@ -16,6 +16,8 @@ const USUAL_SIZE: f64 = 600.0;
 const GUARDS: [i64; 4] = [16, 64, 256, 512];
 /// A plan must be estimated to take less than this share of the time.
 const WORTH_IT: f64 = 0.75;
+/// LLVM does more for a good loop than we model, so its time is taken to be less by this share.
+const BENEFIT_OF_DOUBT: f64 = 0.35;
 const MOST_ORDERS: usize = 120;
 const MOST_REFINED: usize = 3;
 const MOST_PROOFS: usize = 24;
@@ -84,7 +86,9 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
 
     fn as_written(&self, size: f64) -> f64 {
         let scalar_only = if self.profile.reloads { &self.profile.loops[..] } else { &[] };
-        Model { profile: self.profile, size, scalar_only }.estimate(&self.profile.original).cycles
+        let estimate =
+            Model { profile: self.profile, size, scalar_only }.estimate(&self.profile.original);
+        estimate.cycles - BENEFIT_OF_DOUBT * estimate.in_good_loops
     }
 
     fn estimate(&mut self, choices: &[Choice]) -> Option<Estimate> {
@@ -176,8 +180,10 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 .filter(|next| next.0 < bar);
             let better =
                 better.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|next| next.1).collect_vec();
-            match better.into_iter().find_map(|next| if stays_legal { self.made_legal(&choices, next, bar) } else { Some(next) }) {
-Some(next) => choices = next,
+            match better.into_iter().find_map(|next| {
+                if stays_legal { self.made_legal(&choices, next, bar) } else { Some(next) }
+            }) {
+                Some(next) => choices = next,
                 None => return choices,
             }
         }
@@ -185,9 +191,13 @@ Some(next) => choices = next,
 
     /// Where a new jam is illegal, a skew may let each row start before the one above it has ended.
     fn made_legal(&mut self, old: &Choices, new: Choices, bar: f64) -> Option<Choices> {
-        let jammed = old.iter().zip(&new).position(|(old, new)| old.jam.is_none() && new.jam.is_some() && new.sinks == 0);
+        let jammed = old.iter().zip(&new).position(|(old, new)| {
+            old.jam.is_none() && new.jam.is_some() && new.sinks == 0 && !new.passes_tiles
+        });
         let skewed = jammed.map(|index| with(&new, index, |choice| choice.skews = true));
-        [new].into_iter().chain(skewed).find(|next| self.cost(next) < bar && self.proofs.len() < MOST_PROOFS && self.is_legal(next))
+        [new].into_iter().chain(skewed).find(|next| {
+            self.cost(next) < bar && self.proofs.len() < MOST_PROOFS && self.is_legal(next)
+        })
     }
 
     fn neighbours(&self, choices: &Choices) -> Vec<Choices> {
@@ -218,8 +228,8 @@ Some(next) => choices = next,
             }
             let parent = inside()
                 .find_map(|work| work.loops.iter().take_while(|&&outer| outer != id).last());
-            if let (None, None, true, Some(parent)) =
-                (own.jam, own.tile, fits(&(4 * SHORT_TILE)), parent)
+            if let (None, None, 0, true, Some(parent)) =
+                (own.jam, own.tile, height, fits(&(4 * SHORT_TILE)), parent)
             {
                 let tiled = with(choices, index, |choice| choice.tile = Some(SHORT_TILE));
                 all.extend(
