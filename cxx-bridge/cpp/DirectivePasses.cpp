@@ -106,8 +106,14 @@ return Name == TransformPass::Name || Name == OptimizePass::Name; });
           MPM.addPass(createModuleToFunctionPassAdaptor(TransformPass()));
         if (IsAll || Name == LostDirectivesPass::Name)
           MPM.addPass(LostDirectivesPass());
-        return IsAll || Lowers || Name == LostDirectivesPass::Name;
+        if (Name == OutlinePass::Name)
+MPM.addPass(OutlinePass());
+return IsAll || Lowers || Name == LostDirectivesPass::Name || Name == OutlinePass::Name;
       });
+}
+
+static bool optimisesAt(OptimizationLevel Level) {
+  return Level != OptimizationLevel::O0 && bridge::flag_options()->optimises_at(Level.getSpeedupLevel());
 }
 
 void placeLoopTransforms(PassBuilder &PB, const Module *M) {
@@ -123,11 +129,15 @@ void placeLoopTransforms(PassBuilder &PB, const Module *M) {
         FunctionPassManager FPM;
         if (HasPragmas)
           FPM.addPass(TransformPass());
-        if (Level != OptimizationLevel::O0 && bridge::flag_options()->optimises_at(Level.getSpeedupLevel()))
+        if (optimisesAt(Level))
           FPM.addPass(OptimizePass());
         if (!FPM.isEmpty())
           CGPM.addPass(createCGSCCToFunctionPassAdaptor(std::move(FPM)));
       });
+  PB.registerOptimizerLastEPCallback([](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+    if (optimisesAt(Level))
+      MPM.addPass(OutlinePass());
+  });
   if (!HasPragmas)
     return;
   PB.registerPipelineStartEPCallback(

@@ -44,6 +44,16 @@ struct OptimizePass : SpelledPass<OptimizePass> {
                               llvm::FunctionAnalysisManager &AM);
 };
 
+/// Runs last. The new loops need every register and much stack, and small
+/// inputs, which take the original, should not pay to set those up.
+struct OutlinePass : SpelledPass<OutlinePass> {
+  static constexpr const char *Name = "myAnalysis-outline";
+
+  OutlinePass() : SpelledPass(Name) {}
+
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+};
+
 /// Warns of the directives that TransformPass never saw.
 struct LostDirectivesPass : SpelledPass<LostDirectivesPass> {
   static constexpr const char *Name = "myAnalysis-lost";

@@ -16,7 +16,7 @@ use index_vec::IndexVec;
 use llvm_sys::LLVMIntPredicate::{LLVMIntSLE, LLVMIntSLT};
 use llvm_sys::LLVMOpcode::LLVMOr;
 use rust_pass::model::{Function, LoopId, ValueId};
-use rust_pass::transform::plan::{self, Name, Plan, Preparation, Step};
+use rust_pass::transform::plan::{self, Effort, Name, Plan, Preparation, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::builder::Builder;
@@ -25,6 +25,7 @@ use self::numbers::Overflow;
 use crate::ffi;
 use crate::ir::{Block, Value};
 use crate::loops::Latches;
+use crate::metadata::Module;
 use crate::reader::Handles;
 
 struct Writer<'a> {
@@ -103,6 +104,18 @@ pub fn write(
         }
         ffi::eraseUnreachable(own.cxx());
         panic::resume_unwind(fault);
+    }
+}
+
+fn restraints(module: Module, effort: Effort) -> Vec<Value> {
+    let flag = |key| module.node(&[module.string(key)]);
+    let one_vector =
+        module.node(&[module.string("llvm.loop.interleave.count"), module.integer(32, 1)]);
+    match effort {
+        Effort::Nothing => vec![flag("llvm.loop.disable_nonforced")],
+        Effort::Vectorise => vec![flag("llvm.loop.unroll.runtime.disable"), one_vector],
+        Effort::Interleave => vec![flag("llvm.loop.unroll.runtime.disable")],
+        Effort::Usual => Vec::new(),
     }
 }
 
@@ -213,10 +226,10 @@ impl Writer<'_> {
             property.key().is_none_or(|key| plan::is_inherited(&key, own.inherits_hints))
         };
         Latches::of(latch).edit(module, |properties| {
-            let brief = ["llvm.loop.unroll.disable", "llvm.loop.disable_nonforced"]
-                .into_iter()
-                .filter(|_| own.is_brief);
-            properties.extend(brief.map(|key| module.node(&[module.string(key)])));
+            properties.extend(restraints(module, own.effort));
+            properties.extend(
+                self.plan.is_guarded().then(|| module.node(&[module.string("xTool.guarded")])),
+            );
             properties.extend(self.latches[own.source].properties().into_iter().filter(suits));
             properties.extend(
                 group.map(|group| {

@@ -23,6 +23,13 @@ pub struct Plan {
     pub apart: Vec<Vec<usize>>,
 }
 
+impl Plan {
+    /// Whether small inputs take the original.
+    pub fn is_guarded(&self) -> bool {
+        self.prologue.iter().any(|step| matches!(step, Preparation::Decide))
+    }
+}
+
 #[derive(Debug)]
 pub enum Preparation {
     Define(Name, Expression),
@@ -92,8 +99,19 @@ pub struct Loop {
     /// The user's hints on the source loop still suit it.
     pub inherits_hints: bool,
     pub is_parallel: bool,
+    pub effort: Effort,
+}
+
+/// How much more code LLVM should make of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
     /// It runs too few times to be worth unrolling or vectorising.
-    pub is_brief: bool,
+    Nothing,
+    /// It is a remainder: one vector at a time will do.
+    Vectorise,
+    /// Jamming has unrolled it enough.
+    Interleave,
+    Usual,
 }
 
 /// A block of a recipe. The first is its entry, and a missing successor is its end.

@@ -79,13 +79,9 @@ impl Model<'_> {
         estimate
     }
 
-    fn whole_trips(&self, id: LoopId, unknown: f64) -> f64 {
-        self.profile.trips.get(&id).copied().unwrap_or(unknown)
-    }
-
     fn trips(&self, entry: &Entry, at: usize, unknown: f64) -> f64 {
         let level = &entry.levels[at];
-        let whole = self.whole_trips(level.source, unknown);
+        let whole = self.profile.trips_at(level.source, unknown);
         let tile = entry
             .levels
             .iter()
@@ -146,7 +142,7 @@ impl Model<'_> {
 
     fn innermost_loop(&self, schedule: &Schedule, entries: &[&Entry], at: usize) -> Run {
         let (first, target) = (entries[0], self.profile.target);
-        let (mut uses, mut memory, mut seen) = (Vec::new(), 0.0, Vec::new());
+        let (mut uses, mut memory, mut streams, mut seen) = (Vec::new(), 0.0, 0.0, Vec::new());
         for &entry in entries {
             let work: &Work = &self.profile.statements[entry.statement];
             // A scalar that only this loop uses, afresh in each iteration, is no more than a register.
@@ -185,18 +181,21 @@ impl Model<'_> {
                             && known.0.symbolic == start.symbolic
                             && known.0.bytes.abs_diff(start.bytes) < target.line_bytes.into()
                     };
-                    if stream.scalar.is_none()
-                        && steps[at] != Offset::default()
-                        && !seen.iter().any(is_near)
+                    if stream.scalar.is_some()
+                        || steps[at] == Offset::default()
+                        || seen.contains(&(start, steps[at]))
                     {
-                        seen.push((start, steps[at]));
-                        memory += self.traffic(entry, stream, &steps[..=at]);
+                        continue;
                     }
+                    let shares_line = seen.iter().any(is_near);
+                    memory += self.traffic(entry, stream, steps, at, shares_line);
+                    streams += f64::from(!shares_line);
+                    seen.push((start, steps[at]));
                 }
             }
         }
         let pace = pace(&uses, target);
-        memory *= 1.0 + (seen.len() as f64 / STREAMS - 1.0).max(0.0) / 2.0;
+        memory *= 1.0 + (streams / STREAMS - 1.0f64).max(0.0) / 2.0;
         let (trips, source) = (self.trips(first, at, self.size), first.levels[at].source);
         let vector = pace.vector.filter(|&vector| {
             vector < pace.scalar && trips >= pace.lanes && !self.scalar_only.contains(&source)
@@ -215,7 +214,8 @@ impl Model<'_> {
         let mut copies = 1.0;
         for level in &first.levels {
             if let Role::Copies(factor) = level.role {
-                let (factor, whole) = (factor as f64, self.whole_trips(level.source, self.size));
+                let (factor, whole) =
+                    (factor as f64, self.profile.trips_at(level.source, self.size));
                 let remainder = self
                     .profile
                     .trips
@@ -235,8 +235,15 @@ impl Model<'_> {
         Run { cycles, is_parallel: vector.is_some() && !pace.carries, is_good }
     }
 
-    /// The cycles that one stream waits for memory in each iteration. `steps` end with the innermost.
-    fn traffic(&self, entry: &Entry, stream: &Stream, steps: &[Offset]) -> f64 {
+    /// The cycles that one stream waits for memory in each iteration.
+    fn traffic(
+        &self,
+        entry: &Entry,
+        stream: &Stream,
+        steps: &[Offset],
+        inner: usize,
+        shares_line: bool,
+    ) -> f64 {
         let target = self.profile.target;
         let (line, [first, second]) =
             (f64::from(target.line_bytes), target.cache_bytes.map(f64::from));
@@ -244,10 +251,10 @@ impl Model<'_> {
             Some(step.bytes.unsigned_abs() as f64)
                 .filter(|&bytes| step.symbolic == 0 && bytes < line)
         };
-        let inner = steps.len() - 1;
+
         // The bytes of the lines that the loops from each level inwards touch.
         let reach = |from: usize| {
-            let moving = (from..=inner).filter(|&at| {
+            let moving = (from..steps.len()).filter(|&at| {
                 steps[at] != Offset::default() || entry.levels[at].role == Role::Tile
             });
             let touches: f64 = moving.map(|at| self.trips(entry, at, self.size)).product();
@@ -266,9 +273,12 @@ impl Model<'_> {
         };
         let between = returns.map_or(f64::INFINITY, |at| reach(at + 1));
         match near(&steps[inner]) {
+            Some(_) if shares_line => 0.0,
             Some(bytes) => streamed(bytes, between.min(reach(0))),
-            None if between.min(reach(0)) > first / 2.0 => MISS,
-            None => streamed(stream.bytes as f64, reach(0)) + 0.1,
+            None => {
+                let misses = !shares_line && between.min(reach(0)) > first / 2.0;
+                streamed(stream.bytes as f64, reach(0)) + if misses { MISS } else { 0.0 }
+            }
         }
     }
 }

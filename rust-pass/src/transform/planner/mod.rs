@@ -111,7 +111,10 @@ pub fn optimise(
             Err(obstacle) => return Ok(Err(obstacle)),
         };
         if !settings.is_eager {
-            engine.require_first(sizes.guard(&found.busiest, found.least_trips), sizes.defined_by);
+            engine.require_first(
+                sizes.guard(&found.busiest, found.least_trips, found.least_work),
+                sizes.defined_by,
+            );
         }
         Ok(Ok((engine.finish(found.proof, false)?, found.requests)))
     });

@@ -15,8 +15,8 @@ use crate::transform::schedule::Schedule;
 use crate::transform::space::Space;
 use crate::transform::statements::{Place, Program, Statement};
 
-/// A nest with less work than this cannot pay for its checks.
-pub const LEAST_WORK: i64 = 2000;
+/// A loop with such a step walks over tiles. A shorter one may be the size of an element.
+const LONG_STEP: f64 = 16.0;
 
 /// An address or a step, with all that is not a constant hashed into one number. Equal hashes mean
 /// a known difference.
@@ -65,6 +65,7 @@ pub struct Profile {
     pub loops: Vec<LoopId>,
     /// Those that are constants.
     pub trips: FxHashMap<LoopId, f64>,
+    sizes: Sizes,
     pub statements: Vec<Work>,
     pub scopes: Vec<Vec<LoopId>>,
     pub original: Schedule,
@@ -73,8 +74,11 @@ pub struct Profile {
 }
 
 /// The most trips of each loop.
+#[derive(Clone, Default)]
 pub struct Sizes {
     fixed: FxHashMap<LoopId, f64>,
+    caps: FxHashMap<LoopId, f64>,
+    steps: FxHashMap<LoopId, f64>,
     names: FxHashMap<LoopId, Name>,
     /// How much of the prologue it takes to know them.
     pub defined_by: usize,
@@ -83,8 +87,7 @@ pub struct Sizes {
 pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
     let evaluator = &mut engine.evaluator;
     let (function, region) = (evaluator.space.analysis.function, evaluator.space.region);
-    let mut sizes =
-        Sizes { fixed: FxHashMap::default(), names: FxHashMap::default(), defined_by: 0 };
+    let mut sizes = Sizes::default();
     for (id, header) in
         region.blocks.iter().filter_map(|&block| Some((function.headed_by(block)?, block)))
     {
@@ -99,6 +102,16 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
         if peaks.iter().all(|peak| peak.as_constant().is_some()) || most < 16 {
             sizes.fixed.insert(id, most.max(1) as f64);
         }
+        // In a nest that is tiled by hand, constants cap some loops and are the steps of others.
+        let counter = evaluator.space.counter(id);
+        for bound in &evaluator.space.bounds[&id] {
+            let step = -bound.factor(counter) as f64;
+            if let [_] = bound.terms() {
+                sizes.caps.insert(id, (bound.constant as f64 / step).floor().max(0.0) + 1.0);
+            } else if step >= LONG_STEP {
+                sizes.steps.insert(id, step);
+            }
+        }
         let peaks = peaks
             .iter()
             .map(|peak| evaluator.before(peak))
@@ -112,19 +125,27 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
 
 impl Sizes {
     /// Whether the nest is large enough. `loops` are those of its busiest statement, the innermost last.
-    pub fn guard(&self, loops: &[LoopId], least_trips: i64) -> Vec<Test> {
+    pub fn guard(&self, loops: &[LoopId], least_trips: i64, least_work: i64) -> Vec<Test> {
         let trips = |id: &LoopId| Expression::Name(self.names[id]);
         let inner = loops.last().filter(|id| !self.fixed.contains_key(id));
         let is_long = inner.map(|id| Test::AtMost(Expression::Constant(least_trips), trips(id)));
         let work = Expression::Product(loops.iter().unique().map(trips).collect());
-        is_long
-            .into_iter()
-            .chain([Test::AtMost(Expression::Constant(LEAST_WORK.max(least_trips.pow(2))), work)])
-            .collect()
+        is_long.into_iter().chain([Test::AtMost(Expression::Constant(least_work), work)]).collect()
     }
 }
 
 impl Profile {
+    pub fn is_tiled(&self) -> bool { !self.sizes.steps.is_empty() }
+
+/// A loop's trips, if each size that is not a constant is this.
+    pub fn trips_at(&self, id: LoopId, size: f64) -> f64 {
+        let (step, cap) = (
+            self.sizes.steps.get(&id).unwrap_or(&1.0),
+            self.sizes.caps.get(&id).filter(|_| size.is_finite()),
+        );
+        self.trips.get(&id).copied().unwrap_or((size / step).ceil().min(*cap.unwrap_or(&size)))
+    }
+
     pub fn new(engine: &mut Engine, sizes: &Sizes, target: Target) -> Result<Self, Obstacle> {
         let (program, assumed) = engine.plain_program()?;
         let space = &mut engine.evaluator.space;
@@ -150,6 +171,7 @@ impl Profile {
             target,
             loops: space.region.loops.keys().copied().sorted().collect(),
             trips: sizes.fixed.clone(),
+            sizes: sizes.clone(),
             scopes: program.scalars.iter().map(|scalar| scalar.scope.clone()).collect(),
             original: Schedule::original(&program, space),
             reloads: !assumed.separations.is_empty(),

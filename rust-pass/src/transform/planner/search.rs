@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::choice::{Choice, carry_out};
 use super::cost::{Estimate, Model};
-use super::profile::{LEAST_WORK, Profile};
+use super::profile::Profile;
 use crate::model::LoopId;
 use crate::transform::engine::{Engine, Proof};
 use crate::transform::{Obstacle, Request};
@@ -17,7 +17,10 @@ const GUARDS: [i64; 4] = [16, 64, 256, 512];
 /// A plan must be estimated to take less than this share of the time.
 const WORTH_IT: f64 = 0.75;
 /// LLVM does more for a good loop than we model, so its time is taken to be less by this share.
-const BENEFIT_OF_DOUBT: f64 = 0.35;
+/// The second is for a nest that its author has tiled.
+const BENEFIT_OF_DOUBT: [f64; 2] = [0.35, 0.8];
+/// The cycles that a run of the nest must save, to be sure of paying for its checks.
+const LEAST_SAVING: f64 = 400.0;
 const MOST_ORDERS: usize = 120;
 const MOST_REFINED: usize = 3;
 const MOST_PROOFS: usize = 24;
@@ -33,6 +36,8 @@ pub struct Found {
     pub proof: Proof,
     pub busiest: Vec<LoopId>,
     pub least_trips: i64,
+    /// The product of the trips of those loops.
+    pub least_work: i64,
 }
 
 pub struct Search<'s, 'a, 'f> {
@@ -60,7 +65,7 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
     /// With no obstacle, the error is that nothing would pay.
     pub fn run(mut self) -> Result<Found, Option<Obstacle>> {
         let as_written = self.as_written(USUAL_SIZE);
-        if as_written < LEAST_WORK as f64 && !self.is_eager {
+        if as_written < LEAST_SAVING / (1.0 - WORTH_IT) && !self.is_eager {
             return Err(None);
         }
         let mut best = (if self.is_eager { f64::INFINITY } else { WORTH_IT * as_written }, None);
@@ -88,7 +93,7 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
         let scalar_only = if self.profile.reloads { &self.profile.loops[..] } else { &[] };
         let estimate =
             Model { profile: self.profile, size, scalar_only }.estimate(&self.profile.original);
-        estimate.cycles - BENEFIT_OF_DOUBT * estimate.in_good_loops
+        estimate.cycles - BENEFIT_OF_DOUBT[usize::from(self.profile.is_tiled())] * estimate.in_good_loops
     }
 
     fn estimate(&mut self, choices: &[Choice]) -> Option<Estimate> {
@@ -191,8 +196,8 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
 
     /// Where a new jam is illegal, a skew may let each row start before the one above it has ended.
     fn made_legal(&mut self, old: &Choices, new: Choices, bar: f64) -> Option<Choices> {
-        let jammed = old.iter().zip(&new).position(|(old, new)| {
-            old.jam.is_none() && new.jam.is_some() && new.sinks == 0 && !new.passes_tiles
+        let jammed = itertools::izip!(old, &new, self.heights()).position(|(old, new, height)| {
+            height == 1 && *old == Choice::default() && new.jam.is_some()
         });
         let skewed = jammed.map(|index| with(&new, index, |choice| choice.skews = true));
         [new].into_iter().chain(skewed).find(|next| {
@@ -266,8 +271,19 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
         };
         let least_trips = GUARDS.into_iter().rev().take_while(pays).last()?;
         let busiest = model(USUAL_SIZE).estimate(&schedule).busiest;
+        let size = least_trips as f64;
+        let work: f64 =
+            busiest.iter().unique().map(|&id| self.profile.trips_at(id, size)).product();
+        let saving = (self.as_written(size) - model(size).estimate(&schedule).cycles) / work;
+        let least_work = ((LEAST_SAVING / saving) as i64).max(least_trips.pow(2).min(work as i64));
         self.is_legal(&choices).then_some(())?;
-        Some(Found { requests, proof: self.proofs.remove(&choices)??, busiest, least_trips })
+        Some(Found {
+            requests,
+            proof: self.proofs.remove(&choices)??,
+            least_trips: least_trips.min(self.profile.trips_at(*busiest.last()?, size) as i64),
+            busiest,
+            least_work,
+        })
     }
 }
 

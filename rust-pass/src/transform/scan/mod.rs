@@ -9,7 +9,7 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 
 use super::evaluate::{Evaluator, name_of};
-use super::plan::{self, Expression, Name, Preparation, Step, Test};
+use super::plan::{self, Effort, Expression, Name, Preparation, Step, Test};
 use super::projection::{self, substituted};
 use super::schedule::{Entry, Role, Schedule};
 use super::statements::Program;
@@ -105,6 +105,7 @@ struct Scanner {
     /// The copies that must be a loop here, as some of them may be missing.
     partial: Vec<Var>,
     copies: usize,
+    effort: Effort,
     has_plain_remainders: bool,
 }
 
@@ -142,6 +143,7 @@ pub fn generate(
         context: Vec::new(),
         partial: Vec::new(),
         copies: 0,
+        effort: Effort::Usual,
         has_plain_remainders: schedule.has_plain_remainders,
     };
     members.iter_mut().try_for_each(|member| scanner.project(member))?;
@@ -357,7 +359,14 @@ impl Scanner {
             source: level.source,
             inherits_hints: group.iter().all(is_own) && level.role == Role::Plain && !is_edge,
             is_parallel: group.iter().any(|member| member.entry.levels[depth].is_parallel),
-            is_brief: is_edge || matches!(level.role, Role::Copies(_)),
+            effort: match level.role {
+                _ if is_edge => Effort::Nothing,
+                Role::Copies(_) => Effort::Nothing,
+                _ if group[0].entry.depth() < group[0].entry.levels.len() => {
+                    self.effort.min(Effort::Interleave)
+                }
+                _ => self.effort,
+            },
         }))
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Member, Scanner};
 use crate::math::{Linear, Var};
-use crate::transform::plan::{Expression, Step};
+use crate::transform::plan::{Effort, Expression, Step};
 use crate::transform::projection::{self, substituted};
 use crate::transform::schedule::Role;
 
@@ -101,7 +101,10 @@ impl Scanner {
                 member.entry = member.entry.unjammed(depth);
                 self.project_again(member)?;
             }
-            return self.steps(&plain, depth + 1);
+            let effort = std::mem::replace(&mut self.effort, Effort::Vectorise);
+            let steps = self.steps(&plain, depth + 1);
+            self.effort = effort;
+            return steps;
         }
         self.partial.extend(cut);
         let steps = self.steps(group, depth + 1);
