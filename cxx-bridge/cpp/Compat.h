@@ -7,6 +7,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Transforms/Scalar/SROA.h"
 
 #include <type_traits>
 
@@ -32,6 +33,7 @@
 // loader would refuse a plugin for another major before it could say why.
 asm(".weak _ZN4llvm4Pass26getAdjustedAnalysisPointerEPKv\n"
     ".weak _ZN4llvm9DbgMarker14EmptyDbgMarkerE\n"
+    ".weak _ZN4llvm2cl18TopLevelSubCommandE\n"
     ".weak _ZNK4llvm10Dependence8isScalarEj\n"
     ".weak _ZNK4llvm10Dependence8isScalarEjb\n"
     ".weak _ZTVN4llvm17SimpleCaptureInfoE\n"
@@ -75,6 +77,14 @@ void forEachDebugVariable(llvm::Function &F, Visitor Visit) {
     if (auto *Record = llvm::dyn_cast<llvm::DbgVariableIntrinsic>(&I))
       Visit(I, *Record, nullptr);
   }
+}
+
+inline llvm::SROAPass makeSROA() {
+#if LLVM_VERSION_MAJOR >= 16
+  return llvm::SROAPass(llvm::SROAOptions::ModifyCFG);
+#else
+  return {};
+#endif
 }
 
 /// Builds a Dependence, whose later majors also take run-time assumptions.

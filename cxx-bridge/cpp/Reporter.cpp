@@ -2,6 +2,7 @@
 
 #include "Compat.h"
 #include "Loops.h"
+#include "Passes.h"
 #include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
@@ -160,22 +161,19 @@ void Reporter::remark(const BasicBlock &Header, rust::Str Name,
                       rust::Slice<const Argument> Arguments) const {
   DebugLoc Start = Self->startOf(Header, /*MayGuess=*/true);
   OptimizationRemarkAnalysis Remark(PassName, toLLVM(Name), Start, &Header);
-  bool InExtras = false;
-  for (const Argument &Piece : Arguments) {
-    if (Piece.is_extra && !std::exchange(InExtras, true))
-      Remark << ore::setExtraArgs();
-    Remark << ore::NV(toLLVM(Piece.key), toLLVM(Piece.text));
-  }
+  addArguments(Remark, Arguments);
   if (const DISubprogram *Home =
           Start ? Start->getScope()->getSubprogram() : nullptr) {
-    if (!InExtras)
-      Remark << ore::setExtraArgs();
     StringRef Symbol = Home->getLinkageName();
     Remark << ore::NV("WrittenIn", Symbol.empty() ? Home->getName() : Symbol);
     if (const DICompileUnit *Unit = Home->getUnit())
       Remark << ore::NV("Directory", Unit->getDirectory());
   }
   Self->Remarks.emit(Remark);
+}
+
+bool Reporter::hasListener() const {
+  return myanalysis::hasListener(Self->In.F);
 }
 
 void Reporter::print(rust::Str Line) const {

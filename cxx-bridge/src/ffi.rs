@@ -1,7 +1,12 @@
 //! All that crosses between Rust and C++. `cpp/Bridge.h` documents the C++ side.
 
+use crate::directives::markers::{lower_markers, marked_functions};
+use crate::directives::pragma::read_pragma;
+use crate::directives::tidy::redirect_impossible_defaults;
+use crate::directives::{has_directives, report_lost_directives, settle_directives};
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
+use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
 use crate::verdicts::{Notes, new_notes};
@@ -72,9 +77,12 @@ mod bridge {
         must_progress: bool,
         vectorised: bool,
         peeled: bool,
+        transformed: bool,
+        judged: bool,
     }
 
     /// Line 0 means that there is no location.
+    #[derive(Clone)]
     struct Place {
         file: String,
         line: u32,
@@ -117,6 +125,35 @@ mod bridge {
         text: &'a str,
         /// It goes in the record but not in the message.
         is_extra: bool,
+    }
+
+    enum NoticeKind {
+        Applied,
+        Missed,
+        Refused,
+    }
+
+    struct TargetFacts {
+        vector_bytes: u32,
+        vector_registers: u32,
+        line_bytes: u32,
+        first_cache: u32,
+        second_cache: u32,
+    }
+
+    struct Marked {
+        function: *mut Value,
+    }
+
+    /// `myAnalysis/Directives.h` has its twin, for clang.
+    #[derive(Default)]
+    struct Reading {
+        marker: String,
+        goes_before_loop: bool,
+        goes_before_block: bool,
+        mistake: String,
+        token: usize,
+        replacement: String,
     }
 
     struct OptionDefinition {
@@ -173,6 +210,10 @@ mod bridge {
         fn typesMayAlias(self: &Host, a: usize, b: usize) -> bool;
         fn mayReturnTwice(self: &Host) -> bool;
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
+        fn canAlwaysLoad(self: &Host, load: &Value) -> bool;
+        fn canAllocate(self: &Host) -> bool;
+        fn targetFacts(self: &Host) -> TargetFacts;
+        fn remarkOnNest(self: &Host, header: &BasicBlock, kind: NoticeKind, arguments: &[Argument]);
 
         fn isObject(pointer: &Value) -> bool;
         fn returnedArgument(call: &Value) -> *const Value;
@@ -191,7 +232,19 @@ mod bridge {
         fn variable(self: &Reporter, value: &Value) -> VariableFacts;
         fn operandText(self: &Reporter, value: &Value) -> String;
         fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);
+        fn hasListener(self: &Reporter) -> bool;
         fn print(self: &Reporter, line: &str);
+
+        fn distinctNode(like: &Value, names_itself: bool) -> &Value;
+        fn isTuple(value: &Value) -> bool;
+        unsafe fn eraseList(module: *mut Module, name: &str);
+        fn withoutCasts(pointer: &Value) -> &Value;
+        fn splitEdge<'a>(source: &'a BasicBlock, target: &BasicBlock) -> &'a BasicBlock;
+        fn insertPhi<'a>(block: &'a BasicBlock, like: &Value) -> &'a Value;
+        fn dropPromises(instruction: &Value, is_moved: bool);
+        fn verify(function: &Value) -> String;
+        fn eraseUnreachable(function: &Value);
+        fn notify(function: &Value, kind: NoticeKind, place: &Place, arguments: &[Argument]);
     }
 
     extern "Rust" {
@@ -203,6 +256,7 @@ mod bridge {
         fn flag_options() -> Box<Options>;
         fn budget(self: &Options) -> u64;
         fn runs_before_vectorizer(self: &Options) -> bool;
+        fn optimises_at(self: &Options, level: u32) -> bool;
         fn runs_at(self: &Options, level: u32) -> bool;
         fn answers_for_llvm(self: &Options) -> bool;
         fn then(self: &Options) -> &[String];
@@ -227,6 +281,24 @@ mod bridge {
             speaks: bool,
         );
         fn report(self: &mut Notes, host: &Host, reporter: &Reporter, options: &Options);
+
+        fn read_pragma(tokens: &[String], place: &Place) -> Reading;
+        unsafe fn marked_functions(module: *const Module) -> Vec<Marked>;
+        fn lower_markers(host: &Host, options: &Options);
+        fn has_directives(function: &Value) -> bool;
+        fn redirect_impossible_defaults(function: &Value);
+        fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;
+        unsafe fn report_lost_directives(module: *mut Module);
+
+        type Optimiser;
+        fn has_promising_nests(host: &Host, options: &Options) -> bool;
+        fn new_optimiser() -> Box<Optimiser>;
+        fn change_a_nest(
+            self: &mut Optimiser,
+            host: &Host,
+            reporter: &Reporter,
+            options: &Options,
+        ) -> bool;
 
         unsafe fn embed_bitcode(module: *mut Module);
         fn require_host_major(built_for: &str);

@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use wildmatch::WildMatch;
 
+use crate::directive::is_free_name;
+
 /// Where `embed=on` puts a module's bitcode, and eight bytes that stand for it.
 pub const BITCODE_SECTION: &str = ".myanalysis.bitcode";
 pub const STAMP_SECTION: &str = ".myanalysis.stamp";
@@ -11,6 +13,16 @@ pub const STAMP_SECTION: &str = ".myanalysis.stamp";
 pub enum Position {
     Last,
     BeforeVectorizer,
+}
+
+/// What the optimiser does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Off,
+    On,
+    /// It says what it would do, and changes no loop.
+    Advise,
+    Eager,
 }
 
 #[derive(Clone, Debug)]
@@ -23,6 +35,13 @@ pub struct Options {
     /// Pipelines to run last, one after the other.
     pub then: Vec<String>,
     pub embeds_bitcode: bool,
+    applies_directives: bool,
+    /// By default it is on at `-O3`.
+    mode: Option<Mode>,
+    /// How many nests the optimiser may change.
+    pub most_optimised: u64,
+    /// The directives that a vendor adds.
+    pub clauses: Vec<String>,
 }
 
 pub struct Definition {
@@ -88,6 +107,41 @@ pub const DEFINITIONS: &[Definition] = &[
         help: "Whether an object file also holds its bitcode, for 'myanalysis link' (default off)",
         set: |options, value| switch(value).map(|on| options.embeds_bitcode = on),
     },
+    Definition {
+        key: "directives",
+        values: "on|off",
+        help: "Whether '#pragma xTool' is acted on, or only checked (default on)",
+        set: |options, value| switch(value).map(|on| options.applies_directives = on),
+    },
+    Definition {
+        key: "optimize",
+        values: "on|off|advise|eager",
+        help: "Whether nests without pragmas are optimised (default: at -O3)",
+        set: |options, value| {
+            options.mode = Some(match value {
+                "advise" => Mode::Advise,
+                "eager" => Mode::Eager,
+                _ if switch(value)? => Mode::On,
+                _ => Mode::Off,
+            });
+            Some(())
+        },
+    },
+    Definition {
+        key: "optimize-limit",
+        values: "COUNT",
+        help: "Optimise only the first COUNT nests, to find one that is at fault",
+        set: |options, value| value.parse().ok().map(|count| options.most_optimised = count),
+    },
+    Definition {
+        key: "clauses",
+        values: "NAME,NAME...",
+        help: "Directives of your own, which '#pragma xTool' turns into metadata",
+        set: |options, value| {
+            let mut names = value.split([',', '|']).map(str::trim);
+            names.try_for_each(|name| is_free_name(name).then(|| options.clauses.push(name.into())))
+        },
+    },
 ];
 
 /// LLVM takes a list to be of its first pass's kind. One at a time, passes of any kinds can mix.
@@ -118,6 +172,10 @@ impl Default for Options {
             answers_for_llvm: true,
             then: Vec::new(),
             embeds_bitcode: false,
+            applies_directives: true,
+            mode: None,
+            most_optimised: u64::MAX,
+            clauses: Vec::new(),
         }
     }
 }
@@ -150,6 +208,22 @@ impl Options {
     /// Whether the pass is part of the pipeline of an `-O` level.
     pub fn runs_at(&self, level: u32) -> bool {
         self.enabled.unwrap_or(level == 3)
+    }
+
+    pub fn mode_at(&self, level: u32) -> Mode {
+        self.mode.unwrap_or(if level == 3 && self.enabled != Some(false) {
+            Mode::On
+        } else {
+            Mode::Off
+        })
+    }
+
+    pub fn why_directives_are_off(&self, is_optimised: bool) -> Option<&'static str> {
+        match (self.applies_directives, is_optimised) {
+            (false, _) => Some("directives are off under -myanalysis-directives=off"),
+            (_, false) => Some("directives are off at -O0 and under optnone"),
+            _ => None,
+        }
     }
 
     /// Whether the filter admits a function, given its symbol and its demangled name.

@@ -3,6 +3,7 @@
 
 #include "Compat.h"
 #include "Registration.h"
+#include "myAnalysis/Directives.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include MYANALYSIS_PLUGIN_HEADER
@@ -29,6 +30,7 @@ void registerMyAnalysisCallbacks(PassBuilder &PB,
 llvm::PassPluginLibraryInfo getmyAnalysisPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, myanalysis::PassName,
           LLVMGetMyAnalysisVersion(), [](llvm::PassBuilder &PB) {
+            myanalysis::placeLoopTransforms(PB);
             myanalysis::registerPasses(PB,
                                        myanalysis::parserOf<llvm::PassBuilder>);
           }};

@@ -66,6 +66,7 @@ const KNOWN: &[(&str, Intrinsic)] = &[
     ("experimental.noalias.scope.decl", Intrinsic::ScopeDeclaration),
     ("assume", Intrinsic::Hint),
     ("prefetch", Intrinsic::Hint),
+    ("fake.use", Intrinsic::Hint),
     ("pseudoprobe", Intrinsic::Hint),
 ];
 

@@ -49,6 +49,7 @@ fn operator(opcode: LLVMOpcode) -> Option<Operator> {
         LLVMFAdd => Operator::FloatAdd,
         LLVMFSub => Operator::FloatSub,
         LLVMFMul => Operator::FloatMul,
+        LLVMFDiv => Operator::FloatDiv,
         _ => return None,
     })
 }
@@ -94,7 +95,7 @@ impl Reader<'_> {
             let ty = type_of(&facts);
             let block =
                 (facts.kind == ValueKind::Instruction).then(|| self.blocks[&value.parent()]);
-            let is_whole = self.detail == Detail::Everything && block.is_some();
+            let is_whole = self.detail >= Detail::Everything && block.is_some();
             let (op, operands) = match facts.kind {
                 ValueKind::Integer if ty.width().is_some() => {
                     (Op::Constant(value.integer()), Operands::new())

@@ -104,8 +104,15 @@ pub enum Operator {
     FloatSub,
     FloatMul,
     FloatMulAdd,
+    FloatDiv,
     FloatMin,
     FloatMax,
+}
+
+impl Operator {
+    pub fn divides(self) -> bool {
+        matches!(self, Self::Div(_) | Self::Rem(_))
+    }
 }
 
 bitflags::bitflags! {

@@ -1,6 +1,7 @@
 //! Fixes are applied, and arrows are checked against what the loops do.
 
 use anyhow::Result;
+use myanalysis_tests::toolchain::{Toolchain, messages};
 use serde_json::Value;
 
 use crate::project::{Project, instance, items, string};
@@ -86,5 +87,28 @@ fn every_arrow_is_a_dependence() -> Result<()> {
             assert!(depends(&counters(&pair[0]), &counters(&pair[1])), "{function}: {pattern}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_plan_can_be_pasted() -> Result<()> {
+    let project = Project::of(&["examples/product.c"])?;
+    let report = project.json(&["product.c"])?;
+    let plan = items(&report["loops"][0]["plan"]);
+    assert!(plan.len() > 1, "{report}");
+    let mut lines: Vec<_> = project.read("product.c")?.lines().map(String::from).collect();
+    let mut pasted = 0;
+    for stack in plan {
+        let pragmas = items(&stack["pragmas"]).iter().map(|line| format!("{}\n", string(line)));
+        pasted += pragmas.len();
+        lines[stack["line"].as_u64().unwrap() as usize - 1]
+            .insert_str(0, &pragmas.collect::<String>());
+    }
+    let (llvm, folder) = (Toolchain::from_env()?, tempfile::tempdir()?);
+    std::fs::write(folder.path().join("pasted.c"), lines.join("\n"))?;
+    let mut clang = llvm.tool("clang");
+    clang.current_dir(&folder).args(llvm.plugin_flags());
+    let answers = messages(clang.args(["-O2", "-Rpass=myAnalysis", "-c", "pasted.c"]))?;
+    assert_eq!(answers.matches("remark: applied").count(), pasted, "{answers}");
     Ok(())
 }

@@ -24,7 +24,9 @@ add_llvm_component_library(LLVMMyAnalysis
   Core
   Demangle
   Remarks
+  Scalar
   Support
+  TransformUtils
   ${legacy_pipelines}
   )
 myanalysis_configure(LLVMMyAnalysis)

@@ -1,0 +1,173 @@
+//! Says what became of a directive.
+
+use itertools::Itertools;
+
+use super::{MOST_LISTED, Message, Writer};
+use crate::directive::Directive;
+use crate::model::{EffectKind, LoopId, Source, ValueId};
+use crate::pair::Analysis;
+use crate::pair::answer::Doubt;
+use crate::transform::{Obstacle, Request};
+use crate::verdict::{Condition, Reason};
+
+pub(crate) fn applied(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    request: &Request,
+    conditions: &[Condition],
+) -> Message {
+    let mut writer = Writer::about(analysis, source, request.loops[0]);
+    let message = Message::of("applied ").quoted("Directive", &request.directive);
+    message.then(writer.checks(conditions))
+}
+
+/// `lines` come in the order in which they apply.
+pub(crate) fn optimised(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    lines: &[(LoopId, Directive)],
+    conditions: &[Condition],
+) -> Message {
+    let mut message = Message::of("optimised this nest");
+    let Some(&(outermost, _)) = lines.last() else { return message };
+    let mut writer = Writer::about(analysis, source, outermost);
+    message = message.then(writer.checks(conditions));
+    for stack in lines.chunk_by(|a, b| a.0 == b.0).rev() {
+        message = match source.nearby_location(stack[0].0) {
+            Some(location) => message.text("\nbefore line ").value("Line", location.line).text(":"),
+            None => {
+                message.text("\nbefore ").value("Loop", source.loop_label(stack[0].0)).text(":")
+            }
+        };
+        for (_, directive) in stack.iter().rev() {
+            message = message.text("\n  #pragma xTool ").value("Directive", directive);
+        }
+    }
+    message
+}
+
+pub fn not_optimised(kind: &str, cause: &str) -> Message {
+    Message::of("not optimised: ").text(cause).extra("Refusal", Some(kind))
+}
+
+/// With no obstacle, nothing would pay.
+pub(crate) fn left_alone(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    id: LoopId,
+    obstacle: Option<Obstacle>,
+) -> Message {
+    let Some(obstacle) = obstacle else {
+        return not_optimised("Unprofitable", "no change would pay");
+    };
+    let lead = match obstacle {
+        Obstacle::Conflict(_) | Obstacle::Scalar(..) => {
+            not_optimised("Illegal", "a faster order would change the result: ")
+        }
+        _ => not_optimised("Unproved", "could not prove it safe: "),
+    };
+    let request = Request { directive: Directive::Parallel, loops: vec![id] };
+    lead.then(Writer::about(analysis, source, id).obstacle(obstacle, &request))
+}
+
+pub fn cannot_apply(directive: impl ToString) -> Message {
+    Message::of("cannot apply ").quoted("Directive", directive).text(": ")
+}
+
+pub(crate) fn fell_with(directive: &Directive, refused: &Directive) -> Message {
+    cannot_apply(directive)
+        .text("it is stacked with ")
+        .quoted("Refused", refused)
+        .text(", which was not applied")
+}
+
+pub(crate) fn refused(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    request: &Request,
+    obstacle: Obstacle,
+    remedy: Option<Directive>,
+) -> Message {
+    let mut writer = Writer::about(analysis, source, request.loops[0]);
+    let (kind, lead) = match obstacle {
+        Obstacle::Conflict(_) | Obstacle::Scalar(..)
+            if request.directive == Directive::Parallel =>
+        {
+            ("Illegal", "the loop carries a dependence: ")
+        }
+        Obstacle::Conflict(_) | Obstacle::Scalar(..) => ("Illegal", "it would change the result: "),
+        Obstacle::TooShallow(_)
+        | Obstacle::Kept
+        | Obstacle::UndoesParallel
+        | Obstacle::NothingToFuse
+        | Obstacle::NotInARow => ("Misplaced", ""),
+        _ => ("Unproved", "could not prove it safe: "),
+    };
+    let message = cannot_apply(&request.directive)
+        .text(lead)
+        .then(writer.obstacle(obstacle, request))
+        .extra("Refusal", Some(kind));
+    match remedy {
+        Some(remedy) => {
+            message.text("; ").quoted("Remedy", remedy).text(" first would make it legal")
+        }
+        None => message,
+    }
+}
+
+impl Writer<'_, '_> {
+    fn checks(&mut self, conditions: &[Condition]) -> Message {
+        let conditions = conditions
+            .iter()
+            .map(|condition| self.condition(condition))
+            .unique_by(Message::to_string)
+            .collect_vec();
+        Message::of(if conditions.is_empty() { "" } else { ", behind a run-time check that " })
+            .list(conditions, MOST_LISTED, ", and ")
+    }
+
+    fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
+        let id = request.loops[0];
+        match obstacle {
+            Obstacle::Conflict(mut conflict) => {
+                for instance in [&mut conflict.earlier, &mut conflict.later] {
+                    instance.location = self.judge.source.effect_location(self.judge.analysis.function.accesses[instance.access].effect);
+                }
+                self.example(&conflict)
+            }
+            Obstacle::Scalar(value, [earlier, later]) => {
+                let [earlier, later] = [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
+                let at = |text: String, otherwise: &str| if text.is_empty() { otherwise.into() } else { format!("at {text}") };
+                self.scalar(value).text(" is used ").value("SinkIteration", at(later, "outside the loop")).text(", which must follow its use ").value("SourceIteration", at(earlier, "outside the loop"))
+            }
+            Obstacle::Doubt(a, b, Doubt::MayOverlap) => self.located("Source", a).text(" may overlap ").then(self.located("Sink", b)).text(", and that cannot be checked before the nest"),
+Obstacle::Effect(effect) if self.judge.analysis.function.effects[effect].kind == EffectKind::Lifetime => Message::of("the nest has a local array or struct that is kept in memory"),
+Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
+            Obstacle::Unsteady(load, store) => self.located("Source", store).text(" may change ").then(self.located("Sink", load)).text(", on which an address or a bound depends"),
+            Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
+            Obstacle::NothingToFuse => Message::of("its block has only one loop"),
+Obstacle::Allocates => Message::of("the nest allocates stack memory"),
+            Obstacle::Irreducible => self.reason(Reason::Irreducible, id),
+            Obstacle::Uncounted(id) => self.a_loop(id).text(" does not run a number of times that is linear in the counters around it, or has another way out"),
+            Obstacle::Outlives(id) => Message::of("a value from the last iteration of ").then(self.a_loop(id)).text(" is used after it"),
+            Obstacle::NotInARow => Message::of("control does not simply pass from each loop to the next"),
+            Obstacle::UndoesParallel => Message::of("a loop that is marked 'parallel' would then carry a dependence"),
+Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
+            Obstacle::TooShallow(depth) => Message::of(&format!("it needs a nest of {} loops, and this one has {depth}", request.directive.depth())),
+            Obstacle::NoRoom(value) => Message::of("it needs a copy of ").then(self.scalar(value)).text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
+            Obstacle::NoBounds => Message::of("the new loops' bounds cannot be worked out before the nest"),
+            Obstacle::NoExtent(access) => self.located("Source", access).text(" may overlap another array, and its range cannot be checked before the nest"),
+Obstacle::TooLarge => Message::of("the nest is too large"),
+        }
+    }
+
+    fn scalar(&self, value: ValueId) -> Message {
+        self.judge.source.variable(value).map_or(Message::of("a scalar"), |variable| {
+            Message::default().quoted("Variable", variable.name)
+        })
+    }
+
+    fn a_loop(&self, id: LoopId) -> Message {
+        Message::of("a loop").then(self.at("SourceLocation", self.judge.source.nearby_location(id)))
+    }
+}

@@ -1,0 +1,130 @@
+//! The condition that each row of an array fits its stride, and its run-time check.
+
+use itertools::Itertools;
+
+use super::space::Space;
+use crate::domain::footprint::Footprint;
+use crate::math::{Formula, Linear};
+use crate::model::{AccessId, Op};
+use crate::symbolic::atoms::Kind;
+use crate::verdict::conditions::{Row, SHORTEST_ROW, columns};
+
+const MOST_STRIDES: usize = 5;
+
+#[derive(Clone)]
+pub struct RowFit {
+    pub row: Row,
+    pub stride: Linear,
+    pub check: Formula,
+}
+
+/// One for each stride of the two accesses at which the check can pass in ordinary use.
+pub fn that_may_fit(
+    space: &mut Space,
+    accesses: [AccessId; 2],
+    footprints: [&Footprint; 2],
+) -> Vec<RowFit> {
+    let (function, region) = (space.analysis.function, space.region);
+    let loops = accesses.map(|access| region.loops_around(function, function.block_of(access)));
+    let addresses = footprints.map(|footprint| footprint.address.clone());
+    let Some(size) = footprints[0]
+        .size
+        .as_constant()
+        .zip(footprints[1].size.as_constant())
+        .map(|(a, b)| a.max(b))
+    else {
+        return Vec::new();
+    };
+    let mut fits: Vec<RowFit> = Vec::new();
+    let strides =
+        [0, 1].map(|side| strides(space, accesses[side], &addresses[side], size)).concat();
+    for stride in strides
+        .into_iter()
+        .unique()
+        .filter(|stride| stride.as_constant().is_none_or(|bytes| bytes >= SHORTEST_ROW * size))
+    {
+        let fit = (|| {
+            let row = Row {
+                columns: columns(space.atoms(), &addresses, &stride, region.depth)?,
+                room: stride.clone() - size,
+            };
+            let mut checks = Vec::new();
+            for (far, near) in [(0, 1), (1, 0)] {
+                let ends = [
+                    space.peaks(&row.columns[far], &loops[far])?,
+                    space.peaks(&-row.columns[near].clone(), &loops[near])?,
+                ];
+                checks.extend(
+                    ends[0]
+                        .iter()
+                        .cartesian_product(&ends[1])
+                        .map(|(high, low)| Formula::at_most(&(high + low), &row.room)),
+                );
+            }
+            Some(RowFit { row, stride, check: Formula::all(checks) })
+        })();
+        let fit = fit.filter(|fit| may_fit_together(space, accesses, std::slice::from_ref(fit)));
+        fits.extend(fit);
+    }
+    fits.truncate(MOST_STRIDES);
+    fits
+}
+
+pub fn may_fit_together(space: &mut Space, accesses: [AccessId; 2], fits: &[RowFit]) -> bool {
+    let (function, region) = (space.analysis.function, space.region);
+    let checks = Formula::all(fits.iter().map(|fit| fit.check.clone()));
+    // A check that passes only for a stride of 0 or 1 is of no use.
+    let atoms = &*space.atoms();
+    let in_products = checks.fold(Vec::new(), &|found, side| {
+        [found, side.vars().flat_map(|var| atoms.factors(var)).collect()].concat()
+    });
+    let sizes = in_products
+        .into_iter()
+        .unique()
+        .filter(|&var| matches!(atoms[var].kind, Kind::Value { .. }) && atoms[var].range.hi >= 2);
+    let all = Formula::all(
+        sizes.map(|var| Formula::non_negative(Linear::from(var) - 2)).chain([checks.clone()]),
+    );
+    accesses.iter().all(|&access| {
+        space.is_ordinary(&all, &region.loops_around(function, function.block_of(access)))
+    })
+}
+
+/// The lengths that the rows of an array may have, in bytes. A loop's step is no part of them.
+fn strides(space: &mut Space, access: AccessId, address: &Linear, size: i128) -> Vec<Linear> {
+    let (function, region) = (space.analysis.function, space.region);
+    let mut strides = Vec::new();
+    let mut pointer = &function.values[function.accesses[access].address];
+    while let Op::Offset { .. } | Op::Copy = pointer.op {
+        if let Op::Offset { scales, .. } = &pointer.op {
+            strides.extend(scales.iter().map(|&scale| Linear::from(i128::from(scale).abs())));
+        }
+        pointer = &function.values[pointer.operands[0]];
+    }
+    let is_declared = strides.iter().any(|stride| stride.constant > size);
+    for id in function.outwards(function.blocks[function.block_of(access)].owner) {
+        let (counter, atoms) = (space.counter(id), space.atoms());
+        let own = address.only(|var, _| atoms.factors(var).contains(&counter));
+        let Some(step) = atoms
+            .substitute(&own, counter, &1.into())
+            .filter(|step| atoms.summary(step).depth <= region.depth)
+        else {
+            continue;
+        };
+        match step.terms() {
+            [] if is_declared => {}
+            [] => strides.push(step.constant.abs().into()),
+            // On a diagonal, the step is a row and some more.
+            [.., last] => {
+                let rows = step.only(|_, _| true);
+                let unit = size.min(rows.content()) * last.1.signum();
+                let exact = (step.constant % rows.content() == 0).then(|| step.clone());
+                let shortest =
+                    |row: Linear| row.map_numbers(|number| number / rows.content() * unit);
+                strides.extend([Some(rows.clone()), exact].into_iter().flatten().map(shortest));
+                strides.extend(step.scaled(last.1.signum()).filter(|step| step.constant == 0));
+            }
+        }
+    }
+    strides
+}
