@@ -108,7 +108,7 @@ impl Model<'_> {
         at
     }
 
-    fn users<'s>(&self, schedule: &'s Schedule, scalar: usize) -> impl Iterator<Item = usize> {
+    fn users(&self, schedule: &Schedule, scalar: usize) -> impl Iterator<Item = usize> {
         schedule.entries.iter().positions(move |entry| {
             self.profile.statements[entry.statement]
                 .streams
