@@ -24,6 +24,8 @@ use crate::verdicts::arguments;
 
 /// Each nest takes a reading of its function. Past this many values in all, the rest stay as they are.
 const MOST_READ: usize = 2_000_000;
+/// Attempts at fusion come first, and leave the rest to the nests.
+const MOST_READ_TO_FUSE: usize = MOST_READ / 4;
 
 /// The nests that this process has changed, for `optimize-limit`.
 static CHANGED: AtomicU64 = AtomicU64::new(0);
@@ -33,6 +35,8 @@ static CHANGED: AtomicU64 = AtomicU64::new(0);
 pub struct Optimiser {
     /// The headers of the loops that have had their turn.
     seen: FxHashSet<Block>,
+    /// The first header and the length of each run of loops that has had its turn.
+    runs_seen: FxHashSet<(Block, usize)>,
     read: usize,
 }
 
@@ -79,6 +83,7 @@ pub fn has_promising_nests(host: &ffi::Host, options: &Options) -> bool {
         tell(host, handles.headers[id], NoticeKind::Missed, &not_optimised("Unproved", cause));
     }
     free().any(|own| own.1.is_promising())
+        || planner::neighbours(&function, &outlines).iter().flatten().any(|&id| !taken[id])
 }
 
 impl Optimiser {
@@ -101,17 +106,23 @@ impl Optimiser {
                 &subject.handles.headers,
             );
             self.read += function.values.len();
-            let is_next = |&id: &LoopId| {
-                outlines[id].is_promising() && !taken[id] && !self.seen.contains(&headers[id])
-            };
-            let Some(id) = function.loops.indices().find(is_next).filter(|_| self.read < MOST_READ)
-            else {
+            let is_free = |id: LoopId| !taken[id] && !self.seen.contains(&headers[id]);
+            let is_next = |id: LoopId| outlines[id].is_promising() && is_free(id);
+            let run = planner::neighbours(&function, &outlines).into_iter().find(|run| {
+                self.read < MOST_READ_TO_FUSE
+                    && run.iter().all(|&id| is_free(id))
+                    && !function.loops[run[0]].parent.is_some_and(is_next)
+                    && self.runs_seen.insert((headers[run[0]], run.len()))
+            });
+            let nest = || Some(vec![function.loops.indices().find(|&id| is_next(id))?]);
+            let Some(loops) = run.or_else(nest).filter(|_| self.read < MOST_READ) else {
                 return false;
             };
+            let id = loops[0];
             let inside: Vec<_> = function
                 .loops
                 .indices()
-                .filter(|&inner| function.contains(id, function.loops[inner].header))
+                .filter(|&inner| function.outwards(Some(inner)).any(|own| loops.contains(&own)))
                 .collect();
 
             let (own, facts, mode) =
@@ -129,8 +140,11 @@ impl Optimiser {
                 not_optimised("Fault", &format!("internal error, please report it: {fault}"))
             };
             let outcome =
-                contain(|| planner::optimise(&mut function, &subject, &names, id, settings))
+                contain(|| planner::optimise(&mut function, &subject, &names, &loops, settings))
                     .unwrap_or_else(|why| Outcome::Left(fault(why)));
+            if loops.len() > 1 && !matches!(outcome, Outcome::Changed(..)) {
+                continue;
+            }
             let done = if let Outcome::Unfit(_) = outcome { &inside[..1] } else { &inside };
             self.seen.extend(done.iter().map(|&id| headers[id]));
             match outcome {

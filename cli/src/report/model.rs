@@ -109,6 +109,8 @@ pub struct Loop {
 #[derive(Clone, Serialize)]
 pub struct Stack {
     pub line: usize,
+    /// Where the last loop starts, if the pragmas go before a block around several.
+    pub last_line: Option<usize>,
     pub pragmas: Vec<String>,
 }
 
@@ -119,7 +121,13 @@ impl Loop {
 
     pub fn plan_in_words(&self) -> Option<String> {
         let stacks = self.plan.iter().map(|stack| {
-            format!("\nbefore line {}:\n  {}", stack.line, stack.pragmas.join("\n  "))
+            let place = match stack.last_line {
+                Some(last) => {
+                    format!("a block around the loops from line {} to line {last}", stack.line)
+                }
+                None => format!("line {}", stack.line),
+            };
+            format!("\nbefore {place}:\n  {}", stack.pragmas.join("\n  "))
         });
         (!self.plan.is_empty()).then(|| {
             format!("-O3 optimises this nest as these lines would:{}", stacks.collect::<String>())

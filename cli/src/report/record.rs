@@ -117,12 +117,13 @@ pub fn read(path: &Path) -> Result<Vec<Remark>> {
 fn plan(arguments: &Value) -> Vec<Stack> {
     let mut stacks: Vec<Stack> = Vec::new();
     for argument in arguments.as_sequence().into_iter().flatten() {
-        if let Some(line) = argument["Line"].as_str().and_then(|line| line.parse().ok()) {
-            stacks.push(Stack { line, pragmas: Vec::new() });
-        } else if let (Some(directive), Some(stack)) =
-            (argument["Directive"].as_str(), stacks.last_mut())
-        {
-            stack.pragmas.push(format!("#pragma xTool {directive}"));
+        let line_at = |key: &str| argument[key].as_str().and_then(|line| line.parse().ok());
+        if let Some(line) = line_at("Line") {
+            stacks.push(Stack { line, last_line: None, pragmas: Vec::new() });
+        } else if let Some(stack) = stacks.last_mut() {
+            let directive = argument["Directive"].as_str();
+            stack.last_line = stack.last_line.or(line_at("LastLine"));
+            stack.pragmas.extend(directive.map(|directive| format!("#pragma xTool {directive}")));
         }
     }
     stacks

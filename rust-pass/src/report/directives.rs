@@ -21,26 +21,33 @@ pub(crate) fn applied(
     message.then(writer.checks(conditions))
 }
 
-/// `lines` come in the order in which they apply.
+/// The requests come in the order in which they apply.
 pub(crate) fn optimised(
     analysis: &mut Analysis,
     source: &dyn Source,
-    lines: &[(LoopId, Directive)],
+    requests: &[Request],
     conditions: &[Condition],
 ) -> Message {
     let mut message = Message::of("optimised this nest");
-    let Some(&(outermost, _)) = lines.last() else { return message };
-    let mut writer = Writer::about(analysis, source, outermost);
+    let Some(outermost) = requests.last() else { return message };
+    let mut writer = Writer::about(analysis, source, outermost.loops[0]);
     message = message.then(writer.checks(conditions));
-    for stack in lines.chunk_by(|a, b| a.0 == b.0).rev() {
-        message = match source.nearby_location(stack[0].0) {
-            Some(location) => message.text("\nbefore line ").value("Line", location.line).text(":"),
-            None => {
-                message.text("\nbefore ").value("Loop", source.loop_label(stack[0].0)).text(":")
-            }
-        };
-        for (_, directive) in stack.iter().rev() {
-            message = message.text("\n  #pragma xTool ").value("Directive", directive);
+    let place = |key, id| match source.nearby_location(id) {
+        Some(location) => Message::of("line ").value(key, location.line),
+        None => Message::default().value("Loop", source.loop_label(id)),
+    };
+    for stack in requests.chunk_by(|a, b| a.loops == b.loops).rev() {
+        message = match stack[0].loops[..] {
+            [first, .., last] => message
+                .text("\nbefore a block around the loops from ")
+                .then(place("Line", first))
+                .text(" to ")
+                .then(place("LastLine", last)),
+            _ => message.text("\nbefore ").then(place("Line", stack[0].loops[0])),
+        }
+        .text(":");
+        for request in stack.iter().rev() {
+            message = message.text("\n  #pragma xTool ").value("Directive", &request.directive);
         }
     }
     message

@@ -51,3 +51,34 @@ BENCH(rank_2_update, 48, 250, 1200) {
   watch_all(a, u, v, x, y);
   TIME(rank_2_update(a, u, v, x, y));
 }
+
+// p += A x and q += A' y
+KERNEL void both_products(double *p, double *q, const double *a, const double *x, const double *y,
+                          int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      p[i] += a[i * n + j] * x[j];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      q[i] += a[j * n + i] * y[j];
+}
+BENCH(both_products, 36, 280, 1600) {
+  double *p = doubles(n), *q = doubles(n), *a = doubles(n * n), *x = doubles(n), *y = doubles(n);
+  TIME(both_products(p, q, a, x, y, n));
+}
+
+// A step of gradient descent with weight decay and momentum.
+KERNEL void momentum_step(vector<float> &weights, vector<float> &speed, const vector<float> &slope) {
+  const size_t n = weights.size();
+  for (size_t i = 0; i < n; i++)
+    weights[i] *= 0.999f;
+  for (size_t i = 0; i < n; i++)
+    speed[i] = 0.9f * speed[i] + slope[i];
+  for (size_t i = 0; i < n; i++)
+    weights[i] -= 0.01f * speed[i];
+}
+BENCH(momentum_step, 100, 20000, 3000000) {
+  vector<float> weights(n), speed(n), slope(n);
+  watch_all(weights, speed, slope);
+  TIME(momentum_step(weights, speed, slope));
+}

@@ -27,7 +27,9 @@ function instanceChoice(loop, shown) {
 }
 
 function planOf({ plan }) {
-  const lines = plan.flatMap(({ line, pragmas }) => [`// before line ${line}`, ...pragmas]);
+  const place = ({ line, last_line }) =>
+    last_line ? `a block around the loops from line ${line} to line ${last_line}` : `line ${line}`;
+  const lines = plan.flatMap(stack => [`// before ${place(stack)}`, ...stack.pragmas]);
   return plan.length > 0 && html('div', { class: 'help', id: 'plan' },
     html('b', {}, '-O3 optimises this nest as these lines would:'), html('pre', {}, lines.join('\n')));
 }

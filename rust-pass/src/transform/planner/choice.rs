@@ -1,5 +1,7 @@
 //! What the planner may do to a loop, and the directives that say so.
 
+use itertools::Itertools;
+
 use super::profile::Profile;
 use crate::directive::Directive;
 use crate::model::LoopId;
@@ -21,7 +23,8 @@ pub struct Choice {
     pub is_parallel: bool,
 }
 
-/// The directives for the choices of [`Profile::loops`], and the schedule that they make.
+/// The directives for the choices of [`Profile::loops`], and the schedule that they make. One more
+/// choice fuses the roots.
 pub fn carry_out(
     engine: &mut Engine,
     profile: &Profile,
@@ -42,6 +45,21 @@ pub fn carry_out(
                 requests.push(Request { directive, loops: vec![id] });
                 engine.edit(&mut schedule, requests.last()?).ok()?;
             }
+        }
+    }
+    if let Some(choice) = choices.get(profile.loops.len()) {
+        let outermost = || schedule.entries.iter().filter_map(|entry| entry.levels.first());
+        let are_alike = outermost().all(|level| level.role == Role::Plain)
+            && outermost().map(|level| profile.trips.get(&level.source)).all_equal();
+        are_alike.then_some(())?;
+        let stack = [
+            Some(Directive::Fuse),
+            choice.is_parallel.then_some(Directive::Parallel),
+            choice.jam.map(Directive::UnrollAndJam),
+        ];
+        for directive in stack.into_iter().flatten() {
+            requests.push(Request { directive, loops: profile.roots.clone() });
+            engine.edit(&mut schedule, requests.last()?).ok()?;
         }
     }
     Some((requests, schedule))

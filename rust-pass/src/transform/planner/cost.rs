@@ -1,5 +1,7 @@
 //! Estimates the cycles that a schedule takes: the pace of each innermost loop, and its cache misses.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::pace::{Use, pace};
@@ -188,7 +190,8 @@ impl Model<'_> {
                         continue;
                     }
                     let shares_line = seen.iter().any(is_near);
-                    memory += self.traffic(entry, stream, steps, at, shares_line);
+                    let new_from = usize::from(at > 0 && self.is_warm(schedule, entry, stream));
+                    memory += self.traffic(entry, stream, steps, new_from..at, shares_line);
                     streams += f64::from(!shares_line);
                     seen.push((start, steps[at]));
                 }
@@ -235,16 +238,33 @@ impl Model<'_> {
         Run { cycles, is_parallel: vector.is_some() && !pace.carries, is_good }
     }
 
-    /// The cycles that one stream waits for memory in each iteration.
+    /// Whether a loop that is fused with this one has just passed over the same part of an array.
+    fn is_warm(&self, schedule: &Schedule, entry: &Entry, stream: &Stream) -> bool {
+        let work = |entry: &Entry| &self.profile.statements[entry.statement];
+        let earlier = schedule.entries.iter().take_while(|own| own.statement != entry.statement);
+        let mut fused = earlier.filter(|other| {
+            other.levels.first().is_some_and(|level| level.var == entry.levels[0].var)
+                && work(other).loops[0] != work(entry).loops[0]
+        });
+        fused.any(|other| {
+            work(other).streams.iter().any(|own| {
+                own.array == stream.array
+                    && Self::step(other, own, 0) == Self::step(entry, stream, 0)
+            })
+        })
+    }
+
+    /// The cycles that one stream waits for memory in each iteration. `around` are the levels around
+    /// the innermost that bring it new data.
     fn traffic(
         &self,
         entry: &Entry,
         stream: &Stream,
         steps: &[Offset],
-        inner: usize,
+        around: Range<usize>,
         shares_line: bool,
     ) -> f64 {
-        let target = self.profile.target;
+        let (target, inner) = (self.profile.target, around.end);
         let (line, [first, second]) =
             (f64::from(target.line_bytes), target.cache_bytes.map(f64::from));
         let near = |step: &Offset| {
@@ -272,12 +292,13 @@ impl Model<'_> {
             _ => bytes / BANDWIDTH[usize::from(kept > second)],
         };
         let between = returns.map_or(f64::INFINITY, |at| reach(at + 1));
+        let whole = reach(around.start);
         match near(&steps[inner]) {
             Some(_) if shares_line => 0.0,
-            Some(bytes) => streamed(bytes, between.min(reach(0))),
+            Some(bytes) => streamed(bytes, between.min(whole)),
             None => {
-                let misses = !shares_line && between.min(reach(0)) > first / 2.0;
-                streamed(stream.bytes as f64, reach(0)) + if misses { MISS } else { 0.0 }
+                let misses = !shares_line && between.min(whole) > first / 2.0;
+                streamed(stream.bytes as f64, whole) + if misses { MISS } else { 0.0 }
             }
         }
     }

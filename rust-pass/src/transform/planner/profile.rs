@@ -61,6 +61,8 @@ pub struct Work {
 
 pub struct Profile {
     pub target: Target,
+    /// The outermost loop, or those that may be fused.
+    pub roots: Vec<LoopId>,
     /// Outer ones first.
     pub loops: Vec<LoopId>,
     /// Those that are constants.
@@ -139,6 +141,20 @@ impl Profile {
         !self.sizes.steps.is_empty()
     }
 
+    pub fn depth(&self) -> usize {
+        self.statements.iter().map(|work| work.loops.len()).max().unwrap_or(0)
+    }
+
+    /// Whether two roots pass over one array, and no statement does much more work than such a pass.
+    pub fn repeats_a_pass(&self) -> bool {
+        let deepest = self.statements.iter().filter(|work| work.loops.len() == self.depth());
+        let passes = deepest.flat_map(|work| {
+            let moving = work.streams.iter().filter(|own| !own.steps.contains(&Offset::default()));
+            moving.map(|stream| (stream.array, work.loops.first()))
+        });
+        !passes.unique().map(|pass| pass.0).all_unique()
+    }
+
     /// A loop's trips, if each size that is not a constant is this.
     pub fn trips_at(&self, id: LoopId, size: f64) -> f64 {
         let (step, cap) = (
@@ -148,7 +164,12 @@ impl Profile {
         self.trips.get(&id).copied().unwrap_or((size / step).ceil().min(*cap.unwrap_or(&size)))
     }
 
-    pub fn new(engine: &mut Engine, sizes: &Sizes, target: Target) -> Result<Self, Obstacle> {
+    pub fn new(
+        engine: &mut Engine,
+        roots: &[LoopId],
+        sizes: &Sizes,
+        target: Target,
+    ) -> Result<Self, Obstacle> {
         let (program, assumed) = engine.plain_program()?;
         let space = &mut engine.evaluator.space;
         let statements = program.statements.iter().map(|statement| {
@@ -171,6 +192,7 @@ impl Profile {
         Ok(Self {
             statements: statements.collect(),
             target,
+            roots: roots.to_vec(),
             loops: space.region.loops.keys().copied().sorted().collect(),
             trips: sizes.fixed.clone(),
             sizes: sizes.clone(),
@@ -199,12 +221,14 @@ fn trace(
     };
     let counters = loops.iter().map(|&id| space.counter(id)).collect_vec();
     let (depth, atoms) = (space.region.depth, &*space.atoms());
+    // Loops of one depth have one name, so that addresses match once the loops are fused.
+    let name = |var: &Var| hash(counters.iter().position(|own| own == var).ok_or(var));
     let term = |factors: &[Var], factor: i128| match factors {
         [] => Offset { symbolic: 0, bytes: factor as i64 },
         _ => Offset {
             symbolic: factors
                 .iter()
-                .fold(factor as i64, |product, var| product.wrapping_mul(hash(var))),
+                .fold(factor as i64, |product, var| product.wrapping_mul(name(var))),
             bytes: 0,
         },
     };

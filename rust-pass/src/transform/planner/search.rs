@@ -16,6 +16,8 @@ const USUAL_SIZE: f64 = 600.0;
 const GUARDS: [i64; 4] = [16, 64, 256, 512];
 /// A plan must be estimated to take less than this share of the time.
 const WORTH_IT: f64 = 0.75;
+/// A fusion must take less than this share of the best time without it.
+const WORTH_FUSING: f64 = 0.85;
 /// LLVM does more for a good loop than we model, so its time is taken to be less by this share.
 /// The second is for a nest that its author has tiled.
 const BENEFIT_OF_DOUBT: [f64; 2] = [0.35, 0.8];
@@ -44,6 +46,8 @@ pub struct Search<'s, 'a, 'f> {
     engine: &'s mut Engine<'a, 'f>,
     profile: &'s Profile,
     is_eager: bool,
+    /// Single loops are fused for long vectors, so their sizes are squared.
+    power: u32,
     costs: FxHashMap<Choices, f64>,
     proofs: FxHashMap<Choices, Option<Proof>>,
     /// What stood in the way of the first plan that was tried.
@@ -56,6 +60,7 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
             engine,
             profile,
             is_eager,
+            power: if profile.roots.len() > 1 && profile.depth() == 1 { 2 } else { 1 },
             costs: FxHashMap::default(),
             proofs: FxHashMap::default(),
             obstacle: None,
@@ -64,13 +69,35 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
 
     /// With no obstacle, the error is that nothing would pay.
     pub fn run(mut self) -> Result<Found, Option<Obstacle>> {
-        let as_written = self.as_written(USUAL_SIZE);
+        let as_written = self.as_written(self.usual_size(), true);
         if as_written < LEAST_SAVING / (1.0 - WORTH_IT) && !self.is_eager {
             return Err(None);
         }
-        let mut best = (if self.is_eager { f64::INFINITY } else { WORTH_IT * as_written }, None);
+        let choices = match self.profile.roots.len() {
+            1 => self.best(WORTH_IT * as_written, false).1,
+            _ => self.best_fusion(),
+        };
+        choices.and_then(|choices| self.conclude(choices)).ok_or(self.obstacle)
+    }
+
+    fn best_fusion(&mut self) -> Option<Choices> {
+        if self.is_eager {
+            return self.best(f64::INFINITY, true).1;
+        }
+        self.profile.repeats_a_pass().then_some(())?;
+        let unchanged = self.cost(&vec![Choice::default(); self.profile.loops.len()]);
+        let (fused, choices) = self.best(WORTH_FUSING * unchanged, true);
+        choices.filter(|_| {
+            self.proofs.clear();
+            self.best(fused / WORTH_FUSING, false).1.is_none()
+        })
+    }
+
+    /// The cheapest legal choices that cost less than `bar`, after their cost.
+    fn best(&mut self, bar: f64, fuses: bool) -> (f64, Option<Choices>) {
+        let mut best = (if self.is_eager { f64::INFINITY } else { bar }, None);
         let mut refined = 0;
-        for order in self.orders() {
+        for order in self.orders(fuses) {
             if refined == MOST_REFINED || self.proofs.len() >= MOST_PROOFS {
                 break;
             }
@@ -86,35 +113,44 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 best = (self.cost(&choices), Some(choices));
             }
         }
-        best.1.and_then(|choices| self.conclude(choices)).ok_or(self.obstacle)
+        best
     }
 
-    fn as_written(&self, size: f64) -> f64 {
+    fn usual_size(&self) -> f64 {
+        USUAL_SIZE.powi(self.power as i32)
+    }
+
+    fn as_written(&self, size: f64, has_doubt: bool) -> f64 {
         let scalar_only = if self.profile.reloads { &self.profile.loops[..] } else { &[] };
         let estimate =
             Model { profile: self.profile, size, scalar_only }.estimate(&self.profile.original);
-        estimate.cycles
-            - BENEFIT_OF_DOUBT[usize::from(self.profile.is_tiled())] * estimate.in_good_loops
+        let doubt = BENEFIT_OF_DOUBT[usize::from(self.profile.is_tiled())];
+        estimate.cycles - f64::from(has_doubt) * doubt * estimate.in_good_loops
     }
 
     fn estimate(&mut self, choices: &[Choice]) -> Option<Estimate> {
         let (_, schedule) = carry_out(self.engine, self.profile, choices)?;
-        Some(
-            Model { profile: self.profile, size: USUAL_SIZE, scalar_only: &[] }.estimate(&schedule),
-        )
+        let model = Model { profile: self.profile, size: self.usual_size(), scalar_only: &[] };
+        Some(model.estimate(&schedule))
     }
 
     fn cost(&mut self, choices: &Choices) -> f64 {
         if let Some(&known) = self.costs.get(choices) {
             return known;
         }
-        let is_idle = self.is_eager && choices.iter().all(|choice| *choice == Choice::default());
+        let is_idle = self.is_eager
+            && !self.fuses(choices)
+            && choices.iter().all(|choice| *choice == Choice::default());
         let cost = self
             .estimate(choices)
             .filter(|_| !is_idle)
             .map_or(f64::INFINITY, |estimate| estimate.cycles);
         self.costs.insert(choices.clone(), cost);
         cost
+    }
+
+    fn fuses(&self, choices: &Choices) -> bool {
+        choices.len() > self.profile.loops.len()
     }
 
     fn is_legal(&mut self, choices: &Choices) -> bool {
@@ -144,8 +180,9 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
     }
 
     /// The orders of the loops, the cheapest first. A nest with too many gets those that move fewest loops.
-    fn orders(&mut self) -> Vec<Choices> {
-        let mut orders = vec![vec![Choice::default(); self.profile.loops.len()]];
+    fn orders(&mut self, fuses: bool) -> Vec<Choices> {
+        let count = self.profile.loops.len() + usize::from(fuses);
+        let mut orders = vec![vec![Choice::default(); count]];
         for (index, height) in self.heights().into_iter().enumerate().rev() {
             let moved = orders
                 .iter()
@@ -252,6 +289,10 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 all.push(with(choices, index, |choice| choice.distributes = true));
             }
         }
+        if self.fuses(choices) && profile.depth() > 1 {
+            let jammed = |factor| with(choices, choices.len() - 1, |own| own.jam = Some(factor));
+            all.extend(JAMS.map(jammed));
+        }
         all
     }
 
@@ -259,23 +300,30 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
     fn conclude(&mut self, mut choices: Choices) -> Option<Found> {
         let mut scalar_only = Vec::new();
         for id in self.estimate(&choices)?.parallel.into_iter().unique() {
-            let index = self.profile.loops.iter().position(|&own| own == id)?;
+            let index = match self.fuses(&choices) && self.profile.depth() == 1 {
+                true => choices.len() - 1,
+                false => self.profile.loops.iter().position(|&own| own == id)?,
+            };
             let marked = with(&choices, index, |choice| choice.is_parallel = true);
             if self.is_legal(&marked) { choices = marked } else { scalar_only.push(id) }
         }
         let (requests, schedule) = carry_out(self.engine, self.profile, &choices)?;
         let model = |size| Model { profile: self.profile, size, scalar_only: &scalar_only };
+        // What LLVM does for good loops, it also does once they are fused.
+        let has_doubt = !self.fuses(&choices);
         let pays = |&size: &i64| {
             self.is_eager
                 || model(size as f64).estimate(&schedule).cycles
-                    < WORTH_IT.sqrt() * self.as_written(size as f64)
+                    < WORTH_IT.sqrt() * self.as_written(size as f64, has_doubt)
         };
-        let least_trips = GUARDS.into_iter().rev().take_while(pays).last()?;
-        let busiest = model(USUAL_SIZE).estimate(&schedule).busiest;
+        let guards = GUARDS.map(|size| size.pow(self.power));
+        let least_trips = guards.into_iter().rev().take_while(pays).last()?;
+        let busiest = model(self.usual_size()).estimate(&schedule).busiest;
         let size = least_trips as f64;
         let work: f64 =
             busiest.iter().unique().map(|&id| self.profile.trips_at(id, size)).product();
-        let saving = (self.as_written(size) - model(size).estimate(&schedule).cycles) / work;
+        let saving =
+            (self.as_written(size, has_doubt) - model(size).estimate(&schedule).cycles) / work;
         let least_work = ((LEAST_SAVING / saving) as i64).max(least_trips.pow(2).min(work as i64));
         self.is_legal(&choices).then_some(())?;
         Some(Found {
