@@ -138,33 +138,72 @@ impl Writer<'_, '_> {
         match obstacle {
             Obstacle::Conflict(mut conflict) => {
                 for instance in [&mut conflict.earlier, &mut conflict.later] {
-                    instance.location = self.judge.source.effect_location(self.judge.analysis.function.accesses[instance.access].effect);
+                    instance.location = self.judge.source.effect_location(
+                        self.judge.analysis.function.accesses[instance.access].effect,
+                    );
                 }
                 self.example(&conflict)
             }
             Obstacle::Scalar(value, [earlier, later]) => {
-                let [earlier, later] = [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
-                let at = |text: String, otherwise: &str| if text.is_empty() { otherwise.into() } else { format!("at {text}") };
-                self.scalar(value).text(" is used ").value("SinkIteration", at(later, "outside the loop")).text(", which must follow its use ").value("SourceIteration", at(earlier, "outside the loop"))
+                let [earlier, later] =
+                    [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
+                let at = |text: String, otherwise: &str| {
+                    if text.is_empty() { otherwise.into() } else { format!("at {text}") }
+                };
+                self.scalar(value)
+                    .text(" is used ")
+                    .value("SinkIteration", at(later, "outside the loop"))
+                    .text(", which must follow its use ")
+                    .value("SourceIteration", at(earlier, "outside the loop"))
             }
-            Obstacle::Doubt(a, b, Doubt::MayOverlap) => self.located("Source", a).text(" may overlap ").then(self.located("Sink", b)).text(", and that cannot be checked before the nest"),
-Obstacle::Effect(effect) if self.judge.analysis.function.effects[effect].kind == EffectKind::Lifetime => Message::of("the nest has a local array or struct that is kept in memory"),
-Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
-            Obstacle::Unsteady(load, store) => self.located("Source", store).text(" may change ").then(self.located("Sink", load)).text(", on which an address or a bound depends"),
+            Obstacle::Doubt(a, b, Doubt::MayOverlap) => self
+                .located("Source", a)
+                .text(" may overlap ")
+                .then(self.located("Sink", b))
+                .text(", and that cannot be checked before the nest"),
+            Obstacle::Effect(effect)
+                if self.judge.analysis.function.effects[effect].kind == EffectKind::Lifetime =>
+            {
+                Message::of("the nest has a local array or struct that is kept in memory")
+            }
+            Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
+            Obstacle::Unsteady(load, store) => self
+                .located("Source", store)
+                .text(" may change ")
+                .then(self.located("Sink", load))
+                .text(", on which an address or a bound depends"),
             Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
             Obstacle::NothingToFuse => Message::of("its block has only one loop"),
-Obstacle::Allocates => Message::of("the nest allocates stack memory"),
+            Obstacle::Allocates => Message::of("the nest allocates stack memory"),
             Obstacle::Irreducible => self.reason(Reason::Irreducible, id),
-            Obstacle::Uncounted(id) => self.a_loop(id).text(" does not run a number of times that is linear in the counters around it, or has another way out"),
-            Obstacle::Outlives(id) => Message::of("a value from the last iteration of ").then(self.a_loop(id)).text(" is used after it"),
-            Obstacle::NotInARow => Message::of("control does not simply pass from each loop to the next"),
-            Obstacle::UndoesParallel => Message::of("a loop that is marked 'parallel' would then carry a dependence"),
-Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
-            Obstacle::TooShallow(depth) => Message::of(&format!("it needs a nest of {} loops, and this one has {depth}", request.directive.depth())),
-            Obstacle::NoRoom(value) => Message::of("it needs a copy of ").then(self.scalar(value)).text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
-            Obstacle::NoBounds => Message::of("the new loops' bounds cannot be worked out before the nest"),
-            Obstacle::NoExtent(access) => self.located("Source", access).text(" may overlap another array, and its range cannot be checked before the nest"),
-Obstacle::TooLarge => Message::of("the nest is too large"),
+            Obstacle::Uncounted(id) => self.a_loop(id).text(
+                " does not run a number of times that is linear in the counters around it, \
+                 or has another way out",
+            ),
+            Obstacle::Outlives(id) => Message::of("a value from the last iteration of ")
+                .then(self.a_loop(id))
+                .text(" is used after it"),
+            Obstacle::NotInARow => {
+                Message::of("control does not simply pass from each loop to the next")
+            }
+            Obstacle::UndoesParallel => {
+                Message::of("a loop that is marked 'parallel' would then carry a dependence")
+            }
+            Obstacle::Kept => Message::of("the nest has a loop that is marked 'keep'"),
+            Obstacle::TooShallow(depth) => Message::of(&format!(
+                "it needs a nest of {} loops, and this one has {depth}",
+                request.directive.depth()
+            )),
+            Obstacle::NoRoom(value) => Message::of("it needs a copy of ")
+                .then(self.scalar(value))
+                .text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
+            Obstacle::NoBounds => {
+                Message::of("the new loops' bounds cannot be worked out before the nest")
+            }
+            Obstacle::NoExtent(access) => self.located("Source", access).text(
+                " may overlap another array, and its range cannot be checked before the nest",
+            ),
+            Obstacle::TooLarge => Message::of("the nest is too large"),
         }
     }
 
