@@ -22,6 +22,8 @@ myanalysis_build_rust()
 add_library(myanalysis-plugin MODULE ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/Plugin.cpp")
 myanalysis_configure(myanalysis-plugin)
 myanalysis_link_as_plugin(myanalysis-plugin)
+# Most of each file's time goes on LLVM's headers.
+set_target_properties(myanalysis-plugin PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 # Without RTTI, a host that was built without it can load us too. An LLVM without assertions
 # lacks the checking code that its headers call unless NDEBUG is set.
 add_library(myanalysis-flags INTERFACE)

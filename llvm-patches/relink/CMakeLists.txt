@@ -39,6 +39,7 @@ myanalysis_build_rust()
 add_library(component STATIC ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/InTree.cpp")
 myanalysis_configure(component)
 target_compile_options(component PRIVATE -O2 -std=c++17)
+set_target_properties(component PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_library(hooks OBJECT ${llvm_sources})
 
 function(add_tool name folder)
