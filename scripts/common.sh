@@ -8,7 +8,7 @@ fail() {
   exit 1
 }
 
-# Installs those of the given Debian packages that are missing, or names them.
+# Installs those of the given Debian packages that are missing, or names them. Scripts take turns at it.
 need_packages() {
   local package missing=() sudo=()
   for package; do
@@ -19,10 +19,10 @@ need_packages() {
   ((EUID == 0)) || sudo=(sudo)
   echo "Installing ${missing[*]}" >&2
   {
-    "${sudo[@]}" apt-get update &&
+    flock 9 && "${sudo[@]}" apt-get update &&
       "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install --yes --no-install-recommends "${missing[@]}"
-  } >&2 || fail "install these Debian packages, then try again: ${missing[*]}"
+  } >&2 9<"$root/scripts/common.sh" || fail "install these Debian packages, then try again: ${missing[*]}"
 }
 
 # Debian 12's own rustc is too old, but its rustc-web is not.

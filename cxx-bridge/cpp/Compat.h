@@ -29,10 +29,15 @@
 #define MYANALYSIS_HAS_NORMALIZE (LLVM_VERSION_MAJOR >= 16)
 #define MYANALYSIS_HAS_FULL_LTO_HOOK (LLVM_VERSION_MAJOR >= 15)
 
-// Our vtables name these, which not every major has. Were they not weak, the
-// loader would refuse a plugin for another major before it could say why.
+// Our vtables and LLVM's inline code name these, which not every major has.
+// Were they not weak, the loader would refuse a plugin for another major before
+// it could say why.
 asm(".weak _ZN4llvm4Pass26getAdjustedAnalysisPointerEPKv\n"
     ".weak _ZN4llvm9DbgMarker14EmptyDbgMarkerE\n"
+    ".weak _ZN4llvm21TargetLibraryInfoImpl13StandardNamesE\n"
+    ".weak _ZN4llvm21TargetLibraryInfoImpl20StandardNamesOffsetsE\n"
+    ".weak _ZN4llvm21TargetLibraryInfoImpl21StandardNamesStrTableE\n"
+    ".weak _ZN4llvm21TargetLibraryInfoImpl22StandardNamesSizeTableE\n"
     ".weak _ZN4llvm2cl18TopLevelSubCommandE\n"
     ".weak _ZNK4llvm10Dependence8isScalarEj\n"
     ".weak _ZNK4llvm10Dependence8isScalarEjb\n"

@@ -49,12 +49,12 @@ KERNEL void rows(int n, double to[n][n], double from[n][n]) {
       to[r][c] += from[r][c];
 }
 
-KERNEL double in_order(int n, double grid[n][n]) {
+KERNEL double in_order(int n, double grid[n][n], double weight[n][n]) {
   double sum = 0;
   // CHECK: optimiser.c:[[@LINE+1]]:3: remark: not optimised: a faster order would change the result: 'sum'
   for (int c = 0; c < n; c++)
     for (int r = 0; r < n; r++)
-      sum += grid[r][c];
+      sum += grid[r][c] * weight[r][c];
   return sum;
 }
 
