@@ -16,13 +16,14 @@
 using namespace llvm;
 
 namespace myanalysis::bridge {
-namespace {
 
 struct Holder {
   const DIVariable *Variable = nullptr;
   bool IsAddress = false;
   bool IsInlined = false;
 };
+
+namespace {
 
 /// Whether only phis and debug intrinsics come before an instruction.
 bool opensItsBlock(const Instruction &I) {
