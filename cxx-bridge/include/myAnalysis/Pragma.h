@@ -3,7 +3,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 // #pragma xTool in clang. It is a header because LLVM's libraries cannot depend
-// on clang's: the plugin and a patched clang each include it once.
+// on clang's: the plugin and a patched clang each include it once. It is
+// C++14, as clang 14 is.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,12 +28,15 @@ public:
   PragmaHandler() : clang::PragmaHandler("xTool") {}
 
   /// No pass of ours would act on a marker.
-  static inline bool HasLegacyPipeline = false;
+  static bool &hasLegacyPipeline() {
+    static bool Has = false;
+    return Has;
+  }
 
   void HandlePragma(clang::Preprocessor &PP, clang::PragmaIntroducer Introducer,
                     clang::Token &Name) override {
     // Only arguments are expanded: a macro named "factor" breaks nothing.
-    std::vector<clang::Token> Tokens;
+    TokenList Tokens;
     std::vector<std::string> Texts;
     for (bool InArguments = false;;) {
       clang::Token &Next = Tokens.emplace_back();
@@ -56,7 +60,7 @@ public:
       clang::DiagnosticBuilder Error = error(PP, Fault, Read.Mistake);
       if (!Read.Replacement.empty())
         Error << clang::FixItHint::CreateReplacement(Fault, Read.Replacement);
-    } else if (HasLegacyPipeline) {
+    } else if (hasLegacyPipeline()) {
       PP.Diag(At, PP.getDiagnostics().getCustomDiagID(
                       clang::DiagnosticsEngine::Warning,
                       "'#pragma xTool' needs the new pass manager"));
@@ -71,7 +75,7 @@ public:
   }
 
 private:
-  using TokenList = std::vector<clang::Token>;
+  using TokenList = llvm::SmallVector<clang::Token, 16>;
 
   static clang::DiagnosticBuilder error(clang::Preprocessor &PP,
                                         clang::SourceLocation At,
@@ -230,7 +234,7 @@ protected:
         Options.getDebugInfo() == Kind::NoDebugInfo)
       Options.setDebugInfo(Kind::LocTrackingOnly);
 #if LLVM_VERSION_MAJOR < 15
-    PragmaHandler::HasLegacyPipeline = Options.LegacyPassManager;
+    PragmaHandler::hasLegacyPipeline() = Options.LegacyPassManager;
 #endif
     addPasses(Options);
     return false;
