@@ -2,10 +2,10 @@
 // RUN: clang -O0 %s -o %t && %t > %t.expected
 // RUN: clang -O3 -mllvm -enable-loopinterchange %s -o %t && %t | diff %t.expected -
 // RUN: clang -O1 -mllvm -enable-loopinterchange %s -o %t && %t | diff %t.expected -
-// RUN: clang -O3 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold-aggressive=1 \
+// RUN: clang -O3 -mllvm -myanalysis-optimize=off -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold-aggressive=1 \
 // RUN:   -mllvm -enable-loopinterchange -Rpass=loop-interchange -fno-caret-diagnostics %s -o %t 2>&1 | FileCheck %s
 // RUN: %t | diff %t.expected -
-// RUN: clang -O3 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold-aggressive=1 -mllvm -enable-unroll-and-jam \
+// RUN: clang -O3 -mllvm -myanalysis-optimize=off -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold-aggressive=1 -mllvm -enable-unroll-and-jam \
 // RUN:   -mllvm -allow-unroll-and-jam -mllvm -unroll-and-jam-count=4 %s -o %t && %t | diff %t.expected -
 // RUN: clang -O1 -Xclang -disable-llvm-passes -emit-llvm -c %s -o - \
 // RUN:   | opt -passes='sroa,simplifycfg,loop(loop-rotate),simplifycfg,loop-simplify,loop-fusion' -o %t.bc
