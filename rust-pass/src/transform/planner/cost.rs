@@ -17,6 +17,8 @@ const MOST_COPIES: f64 = 16.0;
 const MOST_INSTRUCTIONS: f64 = 160.0;
 /// The cycles to enter and leave a loop.
 const ENTRY: f64 = 8.0;
+/// The instructions that a core looks ahead.
+const WINDOW: f64 = 160.0;
 /// The bytes that arrive in a cycle from the second level of cache, and from beyond.
 const BANDWIDTH: [f64; 2] = [32.0, 12.0];
 /// The cycles for a line that no prefetcher saw coming, though several are under way at once.
@@ -83,7 +85,7 @@ impl Model<'_> {
 
     fn trips(&self, entry: &Entry, at: usize, unknown: f64) -> f64 {
         let level = &entry.levels[at];
-        let whole = self.profile.trips_at(level.source, unknown);
+        let whole = self.profile.mean_trips_at(level.source, unknown);
         let tile = entry
             .levels
             .iter()
@@ -200,13 +202,16 @@ impl Model<'_> {
         let pace = pace(&uses, target);
         memory *= 1.0 + (streams / STREAMS - 1.0f64).max(0.0) / 2.0;
         let (trips, source) = (self.trips(first, at, self.size), first.levels[at].source);
+        // The chains of short loops run side by side, as the next starts before the last has ended.
+        let overlap = (WINDOW / (trips * (pace.instructions + 1.0))).max(1.0);
+        let scalar = pace.scalar.max(pace.latency / overlap);
         let vector = pace.vector.filter(|&vector| {
-            vector < pace.scalar && trips >= pace.lanes && !self.scalar_only.contains(&source)
+            vector < scalar && trips >= pace.lanes && !self.scalar_only.contains(&source)
         });
-        let compute = vector.unwrap_or(pace.scalar);
+        let compute = vector.unwrap_or(scalar);
         let left_over = vector.map_or(0.0, |_| {
             self.profile.trips.get(&source).map_or(pace.lanes / 2.0, |trips| trips % pace.lanes)
-                * pace.scalar
+                * scalar
         });
         let mut cycles = trips * (compute.max(memory) + compute.min(memory) / 4.0)
             + left_over
@@ -218,7 +223,7 @@ impl Model<'_> {
         for level in &first.levels {
             if let Role::Copies(factor) = level.role {
                 let (factor, whole) =
-                    (factor as f64, self.profile.trips_at(level.source, self.size));
+                    (factor as f64, self.profile.mean_trips_at(level.source, self.size));
                 let remainder = self
                     .profile
                     .trips

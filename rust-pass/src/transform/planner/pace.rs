@@ -14,6 +14,8 @@ const PLAYED: i64 = 3;
 const LOADS: f64 = 2.0;
 const OPERATIONS: f64 = 2.0;
 const INSTRUCTIONS: f64 = 4.0;
+/// The operations that move one lane of a scattered vector.
+const LANE: f64 = 1.5;
 /// The registers that are not free to hold a value for the whole loop.
 const TEMPORARIES: f64 = 3.0;
 const POINTERS: f64 = 11.0;
@@ -27,7 +29,9 @@ pub struct Use<'p> {
 }
 
 pub struct Pace {
-    /// For one iteration, without and with vectors.
+    /// The cycles that each iteration adds to the longest chain.
+    pub latency: f64,
+    /// The cycles to issue one iteration, without and with vectors.
     pub scalar: f64,
     pub vector: Option<f64>,
     pub lanes: f64,
@@ -142,7 +146,8 @@ pub fn pace(uses: &[Use], target: Target) -> Pace {
     let latency = ends[ends.len() - 1] - ends[ends.len() - 2];
     let has_masks = target.vector_bytes >= 32;
     Pace {
-        scalar: counts.cycles(1.0).max(latency),
+        latency,
+        scalar: counts.cycles(1.0),
         vector: (!blocks_vectors && (has_masks || counts.branches == 0.0))
             .then(|| counts.cycles(lanes) / lanes),
         lanes,
@@ -158,7 +163,7 @@ impl Counts {
         let [loads, stores] = [self.loads, self.stores].map(|[near, far]| near + far * lanes);
         let operations = self.operations
             + 2.0 * self.branches
-            + (self.loads[1] + self.stores[1]) * (lanes - 1.0);
+            + (self.loads[1] + self.stores[1]) * (lanes - 1.0) * LANE;
         let most = (loads / LOADS).max(stores).max(operations / OPERATIONS);
         most.max((loads + stores + operations + 1.0) / INSTRUCTIONS)
     }

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Target;
 use crate::math::{Linear, Term, Var};
@@ -81,6 +81,8 @@ pub struct Sizes {
     fixed: FxHashMap<LoopId, f64>,
     caps: FxHashMap<LoopId, f64>,
     steps: FxHashMap<LoopId, f64>,
+    /// Those whose trips change with an outer counter.
+    slanted: FxHashSet<LoopId>,
     names: FxHashMap<LoopId, Name>,
     /// How much of the prologue it takes to know them.
     pub defined_by: usize,
@@ -94,10 +96,8 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
         region.blocks.iter().filter_map(|&block| Some((function.headed_by(block)?, block)))
     {
         let trips = Linear::from(evaluator.space.counter(id)) + 1;
-        let peaks = evaluator
-            .space
-            .peaks(&trips, &region.loops_around(function, header))
-            .ok_or(Obstacle::NoBounds)?;
+        let around = region.loops_around(function, header);
+        let peaks = evaluator.space.peaks(&trips, &around).ok_or(Obstacle::NoBounds)?;
         let most =
             peaks.iter().map(|peak| evaluator.space.atoms().range(peak).hi).max().unwrap_or(0);
         // A size that its type or a test keeps small is as good as a constant.
@@ -106,7 +106,12 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
         }
         // In a nest that is tiled by hand, constants cap some loops and are the steps of others.
         let counter = evaluator.space.counter(id);
+        let outer = around.iter().filter(|&&own| own != id);
+        let outer = outer.map(|&own| evaluator.space.counter(own)).collect_vec();
         for bound in &evaluator.space.bounds[&id] {
+            if outer.iter().any(|&own| bound.factor(own).abs() == 1) {
+                sizes.slanted.insert(id);
+            }
             let step = -bound.factor(counter) as f64;
             if let [_] = bound.terms() {
                 sizes.caps.insert(id, (bound.constant as f64 / step).floor().max(0.0) + 1.0);
@@ -162,6 +167,12 @@ impl Profile {
             self.sizes.caps.get(&id).filter(|_| size.is_finite()),
         );
         self.trips.get(&id).copied().unwrap_or((size / step).ceil().min(*cap.unwrap_or(&size)))
+    }
+
+    /// The same, on average over the loops around it.
+    pub fn mean_trips_at(&self, id: LoopId, size: f64) -> f64 {
+        let is_halved = self.sizes.slanted.contains(&id) && !self.trips.contains_key(&id);
+        self.trips_at(id, size) / if is_halved { 2.0 } else { 1.0 }
     }
 
     pub fn new(

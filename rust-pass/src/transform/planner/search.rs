@@ -13,7 +13,7 @@ use crate::transform::{Obstacle, Request};
 
 /// The trip count that we plan for where it is not a constant, and the guards that we choose from.
 const USUAL_SIZE: f64 = 600.0;
-const GUARDS: [i64; 4] = [16, 64, 256, 512];
+const GUARDS: [i64; 7] = [16, 24, 32, 48, 64, 256, 512];
 /// A plan must be estimated to take less than this share of the time.
 const WORTH_IT: f64 = 0.75;
 /// A fusion must take less than this share of the best time without it.
