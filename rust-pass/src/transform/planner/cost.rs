@@ -302,7 +302,8 @@ impl Model<'_> {
             Some(_) if shares_line => 0.0,
             Some(bytes) => streamed(bytes, between.min(whole)),
             None => {
-                let misses = !shares_line && between.min(whole) > first / 2.0;
+                let column = line * self.trips(entry, inner, self.size);
+                let misses = !shares_line && between.max(column).min(whole) >= first / 2.0;
                 streamed(stream.bytes as f64, whole) + if misses { MISS } else { 0.0 }
             }
         }

@@ -16,6 +16,9 @@ const USUAL_SIZE: f64 = 600.0;
 const GUARDS: [i64; 7] = [16, 24, 32, 48, 64, 256, 512];
 /// A plan must be estimated to take less than this share of the time.
 const WORTH_IT: f64 = 0.75;
+/// Below this size, much of the time goes on entries and remainders, which we estimate worst.
+const SMALL: i64 = 48;
+const WORTH_IT_IF_SMALL: f64 = 0.6;
 /// A fusion must take less than this share of the best time without it.
 const WORTH_FUSING: f64 = 0.85;
 /// LLVM does more for a good loop than we model, so its time is taken to be less by this share.
@@ -263,6 +266,14 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 for factor in JAMS.into_iter().filter(fits) {
                     all.push(with(choices, index, |choice| choice.jam = Some(factor)));
                 }
+                // Copies are few, so one jam may grow only if another shrinks.
+                let doubled = own.jam.map(|factor| 2 * factor);
+                if doubled.is_some_and(|factor| JAMS.contains(&factor) && fits(&factor)) {
+                    let grown = with(choices, index, |choice| choice.jam = doubled);
+                    let larger = choices.iter().positions(|other| other.jam > own.jam);
+                    let halve = |choice: &mut Choice| choice.jam = choice.jam.map(|own| own / 2);
+                    all.extend(larger.map(|other| with(&grown, other, halve)));
+                }
             }
             if own.tile.is_some_and(|size| size != SHORT_TILE) {
                 all.extend(
@@ -312,9 +323,10 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
         // What LLVM does for good loops, it also does once they are fused.
         let has_doubt = !self.fuses(&choices);
         let pays = |&size: &i64| {
+            let share = if size < SMALL { WORTH_IT_IF_SMALL } else { WORTH_IT.sqrt() };
             self.is_eager
                 || model(size as f64).estimate(&schedule).cycles
-                    < WORTH_IT.sqrt() * self.as_written(size as f64, has_doubt)
+                    < share * self.as_written(size as f64, has_doubt)
         };
         let guards = GUARDS.map(|size| size.pow(self.power));
         let least_trips = guards.into_iter().rev().take_while(pays).last()?;
