@@ -71,6 +71,7 @@ pub(crate) fn left_alone(
         Obstacle::Conflict(_) | Obstacle::Scalar(..) => {
             not_optimised("Illegal", "a faster order would change the result: ")
         }
+        Obstacle::Skips(_) => not_optimised("Unprofitable", "no change is sure to pay: "),
         _ => not_optimised("Unproved", "could not prove it safe: "),
     };
     let request = Request { directive: Directive::Parallel, loops: vec![id] };
@@ -203,6 +204,8 @@ impl Writer<'_, '_> {
             Obstacle::NoExtent(access) => self.located("Source", access).text(
                 " may overlap another array, and its range cannot be checked before the nest",
             ),
+            Obstacle::Skips(id) => Message::of("one test may skip all of ").then(self.a_loop(id)),
+            Obstacle::Ring(access) => self.located("Source", access).text(" goes round in a ring"),
             Obstacle::TooLarge => Message::of("the nest is too large"),
         }
     }

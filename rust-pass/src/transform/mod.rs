@@ -80,6 +80,9 @@ pub(crate) enum Obstacle {
     NoBounds,
     /// The bytes that an access can reach are not known before the region.
     NoExtent(AccessId),
+    /// Only the planner minds these: a test that can skip a whole loop, and a subscript that wraps.
+    Skips(LoopId),
+    Ring(AccessId),
     TooLarge,
 }
 

@@ -41,6 +41,13 @@ KERNEL void share_nothing(double *x, double *y, int n) {
     y[i] *= 0.5;
 }
 
+KERNEL void unequal(double *x, double *y, int n) {
+  for (int i = 0; i < n; i++)
+    x[i] *= 0.5;
+  for (int i = 0; i < n / 2; i++)
+    y[i] += x[i];
+}
+
 double x[600 * 600], y[600 * 600];
 
 int main(void) {

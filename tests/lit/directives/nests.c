@@ -186,6 +186,18 @@ KERNEL float hinted(double *restrict a, const double *restrict b, int n) {
   return sum;
 }
 
+// The second loop's proof says nothing of the first.
+KERNEL void half_parallel(double *to, const double *from, double *restrict other, int n) {
+#pragma xTool fuse
+  {
+    for (int i = 0; i < n; i++)
+      to[i] = from[i] + 1;
+#pragma xTool parallel
+    for (int i = 0; i < n; i++)
+      other[i] += 1;
+  }
+}
+
 // The copies of the sum would overflow the stack, were they held during the call.
 KERNEL int recursive(double *sums, const double *table, int rows, int depth) {
 #pragma xTool interchange
@@ -228,6 +240,7 @@ int main(void) {
     TRY(y[0] = extremes(pixels, n));
   }
   TRY(x[0] = hinted(x, y, 1500));
+  TRY(half_parallel(x + 1, x, y, 1400));
   TRY(x[0] = recursive(x, y, 2, 2000));
   // Its first pixel is its own width.
   struct image self = {1, 1, 0};

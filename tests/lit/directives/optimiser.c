@@ -65,6 +65,26 @@ KERNEL void scattered(int n, double grid[n][n], const unsigned char *where) {
       grid[r][c] += 1;
 }
 
+KERNEL void few_columns(int n, double grid[n][n], const int *is_wanted) {
+  // CHECK: optimiser.c:[[@LINE+1]]:3: remark: not optimised: no change is sure to pay: one test may skip all of a loop
+  for (int c = 0; c < n; c++)
+    if (is_wanted[c])
+      for (int r = 0; r < n; r++)
+        grid[r][c] += 1;
+  // CHECK: optimiser.c:[[@LINE+1]]:3: remark: not optimised: no change is sure to pay
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++)
+      if (c % 64 == 0)
+        grid[r][c] += 1;
+}
+
+KERNEL void ring(int n, double grid[n][n], const double *restrict four) {
+  // CHECK: optimiser.c:[[@LINE+1]]:3: remark: not optimised: could not prove it safe: {{.*}} goes round in a ring
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++)
+      grid[r][c] += four[c & 3];
+}
+
 #define CLEAR                                                                  \
   for (int c = 0; c < n; c++)                                                  \
     for (int r = 0; r < n; r++)                                                \

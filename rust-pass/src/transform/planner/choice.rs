@@ -1,7 +1,5 @@
 //! What the planner may do to a loop, and the directives that say so.
 
-use itertools::Itertools;
-
 use super::profile::Profile;
 use crate::directive::Directive;
 use crate::model::LoopId;
@@ -50,7 +48,7 @@ pub fn carry_out(
     if let Some(choice) = choices.get(profile.loops.len()) {
         let outermost = || schedule.entries.iter().filter_map(|entry| entry.levels.first());
         let are_alike = outermost().all(|level| level.role == Role::Plain)
-            && outermost().map(|level| profile.trips.get(&level.source)).all_equal();
+            && profile.have_equal_trips(outermost().map(|level| level.source));
         are_alike.then_some(())?;
         let stack = [
             Some(Directive::Fuse),

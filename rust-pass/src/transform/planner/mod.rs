@@ -2,6 +2,7 @@
 
 mod choice;
 mod cost;
+mod hazards;
 mod outline;
 mod pace;
 mod profile;
@@ -57,6 +58,7 @@ pub fn optimise(
         let mut engine = Engine::new(analysis, &region, &invariants)?;
         let sizes = profile::sizes(&mut engine)?;
         let profile = Profile::new(&mut engine, loops, &sizes, settings.target)?;
+        hazards::check(&mut engine, &profile)?;
         let found = match Search::new(&mut engine, &profile, settings.is_eager).run() {
             Ok(found) => found,
             Err(obstacle) => return Ok(Err(obstacle)),

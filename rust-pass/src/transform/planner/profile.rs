@@ -83,6 +83,7 @@ pub struct Sizes {
     steps: FxHashMap<LoopId, f64>,
     /// Those whose trips change with an outer counter.
     slanted: FxHashSet<LoopId>,
+    peaks: FxHashMap<LoopId, Vec<Linear>>,
     names: FxHashMap<LoopId, Name>,
     /// How much of the prologue it takes to know them.
     pub defined_by: usize,
@@ -119,6 +120,7 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
                 sizes.steps.insert(id, step);
             }
         }
+        sizes.peaks.insert(id, peaks.clone());
         let peaks = peaks
             .iter()
             .map(|peak| evaluator.before(peak))
@@ -158,6 +160,10 @@ impl Profile {
             moving.map(|stream| (stream.array, work.loops.first()))
         });
         !passes.unique().map(|pass| pass.0).all_unique()
+    }
+
+    pub fn have_equal_trips(&self, loops: impl Iterator<Item = LoopId>) -> bool {
+        loops.map(|id| &self.sizes.peaks[&id]).all_equal()
     }
 
     /// A loop's trips, if each size that is not a constant is this.

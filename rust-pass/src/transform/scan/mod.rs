@@ -358,7 +358,8 @@ impl Scanner {
             body,
             source: level.source,
             inherits_hints: group.iter().all(is_own) && level.role == Role::Plain && !is_edge,
-            is_parallel: group.iter().any(|member| member.entry.levels[depth].is_parallel),
+            // The proof covers only the pairs with a marked statement in them.
+            is_parallel: group.iter().all(|member| member.entry.levels[depth].is_parallel),
             effort: match level.role {
                 _ if is_edge => Effort::Nothing,
                 Role::Copies(_) => Effort::Nothing,
