@@ -1,5 +1,5 @@
-// A refusal gives the lines of its accesses without -g. Clang 14 and 15 settle that before a plugin can ask.
-// UNSUPPORTED: llvm-14, llvm-15
+// A refusal gives the lines of its accesses without -g. Clang 14 to 16 settle that before a plugin can ask.
+// UNSUPPORTED: llvm-14, llvm-15, llvm-16
 // RUN: %clang -O2 %s 2>&1 | FileCheck %s
 // RUN: llvm-objdump -h %t.o | not grep debug
 
