@@ -108,14 +108,15 @@ impl Optimiser {
             self.read += function.values.len();
             let is_free = |id: LoopId| !taken[id] && !self.seen.contains(&headers[id]);
             let is_next = |id: LoopId| outlines[id].is_promising() && is_free(id);
-            let run = planner::neighbours(&function, &outlines).into_iter().find(|run| {
+            let runs = planner::neighbours(&function, &outlines);
+            let run = runs.iter().find(|run| {
                 self.read < MOST_READ_TO_FUSE
                     && run.iter().all(|&id| is_free(id))
                     && !function.loops[run[0]].parent.is_some_and(is_next)
                     && self.runs_seen.insert((headers[run[0]], run.len()))
             });
             let nest = || Some(vec![function.loops.indices().find(|&id| is_next(id))?]);
-            let Some(loops) = run.or_else(nest).filter(|_| self.read < MOST_READ) else {
+            let Some(loops) = run.cloned().or_else(nest).filter(|_| self.read < MOST_READ) else {
                 return false;
             };
             let id = loops[0];
@@ -142,13 +143,16 @@ impl Optimiser {
             let outcome =
                 contain(|| planner::optimise(&mut function, &subject, &names, &loops, settings))
                     .unwrap_or_else(|why| Outcome::Left(fault(why)));
-            if loops.len() > 1 && !matches!(outcome, Outcome::Changed(..)) {
-                continue;
-            }
-            let done = if let Outcome::Unfit(_) = outcome { &inside[..1] } else { &inside };
+            let done = match outcome {
+                Outcome::Left(_) | Outcome::Unfit(_) if loops.len() > 1 => &[],
+                Outcome::Unfit(_) => &inside[..1],
+                _ => &inside[..],
+            };
             self.seen.extend(done.iter().map(|&id| headers[id]));
             match outcome {
-                Outcome::Left(message) | Outcome::Unfit(message) if outlines[id].is_nest => {
+                Outcome::Left(message) | Outcome::Unfit(message)
+                    if loops.len() == 1 && outlines[id].is_nest =>
+                {
                     tell(host, headers[id], NoticeKind::Missed, &message)
                 }
                 Outcome::Left(_) | Outcome::Unfit(_) => {}
@@ -175,6 +179,18 @@ impl Optimiser {
 
                     return true;
                 }
+            }
+
+            // Nothing has changed, so it takes no new reading to see that no work is left.
+            let is_free = |id: LoopId| !taken[id] && !self.seen.contains(&headers[id]);
+            let is_new = |run: &Vec<LoopId>| {
+                run.iter().all(|&id| is_free(id))
+                    && !self.runs_seen.contains(&(headers[run[0]], run.len()))
+            };
+            if !outlines.iter_enumerated().any(|(id, own)| own.is_promising() && is_free(id))
+                && !runs.iter().any(is_new)
+            {
+                return false;
             }
         }
     }
