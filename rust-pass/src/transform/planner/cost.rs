@@ -245,6 +245,9 @@ impl Model<'_> {
 
     /// Whether a loop that is fused with this one has just passed over the same part of an array.
     fn is_warm(&self, schedule: &Schedule, entry: &Entry, stream: &Stream) -> bool {
+        if self.profile.roots.len() == 1 {
+            return false;
+        }
         let work = |entry: &Entry| &self.profile.statements[entry.statement];
         let earlier = schedule.entries.iter().take_while(|own| own.statement != entry.statement);
         let mut fused = earlier.filter(|other| {

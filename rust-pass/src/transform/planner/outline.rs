@@ -75,8 +75,9 @@ pub fn neighbours(function: &Function, outlines: &IndexVec<LoopId, Outline>) -> 
     }
     let mut arrays = index_vec![Vec::new(); function.loops.len()];
     for (id, access) in function.accesses.iter_enumerated() {
+        let array = array_of(function, access.address);
         for around in function.outwards(function.blocks[function.block_of(id)].owner) {
-            arrays[around].push(array_of(function, access.address));
+            arrays[around].push(array);
         }
     }
     let mut runs = Vec::new();

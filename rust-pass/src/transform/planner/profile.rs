@@ -105,7 +105,6 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
         if peaks.iter().all(|peak| peak.as_constant().is_some()) || most < 16 {
             sizes.fixed.insert(id, most.max(1) as f64);
         }
-        // In a nest that is tiled by hand, constants cap some loops and are the steps of others.
         let counter = evaluator.space.counter(id);
         let outer = around.iter().filter(|&&own| own != id);
         let outer = outer.map(|&own| evaluator.space.counter(own)).collect_vec();
@@ -113,6 +112,7 @@ pub fn sizes(engine: &mut Engine) -> Result<Sizes, Obstacle> {
             if outer.iter().any(|&own| bound.factor(own).abs() == 1) {
                 sizes.slanted.insert(id);
             }
+            // In a nest that is tiled by hand, constants cap some loops and are the steps of others.
             let step = -bound.factor(counter) as f64;
             if let [_] = bound.terms() {
                 sizes.caps.insert(id, (bound.constant as f64 / step).floor().max(0.0) + 1.0);
@@ -154,8 +154,8 @@ impl Profile {
 
     /// Whether two roots pass over one array, and no statement does much more work than such a pass.
     pub fn repeats_a_pass(&self) -> bool {
-        let deepest = self.statements.iter().filter(|work| work.loops.len() == self.depth());
-        let passes = deepest.flat_map(|work| {
+        let deepest = self.statements.iter().max_set_by_key(|work| work.loops.len());
+        let passes = deepest.into_iter().flat_map(|work| {
             let moving = work.streams.iter().filter(|own| !own.steps.contains(&Offset::default()));
             moving.map(|stream| (stream.array, work.loops.first()))
         });
