@@ -6,7 +6,7 @@ myanalysis_build_rust()
 
 if(LLVM_MYANALYSIS_LINK_INTO_TOOLS)
   add_llvm_pass_plugin(myAnalysis ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/LinkedIn.cpp"
-    PARTIAL_SOURCES_INTENDED DEPENDS intrinsics_gen LINK_COMPONENTS Analysis BitWriter Core Demangle Passes Remarks Scalar Support TransformUtils)
+    PARTIAL_SOURCES_INTENDED DEPENDS intrinsics_gen LINK_COMPONENTS Analysis BitWriter Core Demangle IPO Passes Remarks Scalar Support TransformUtils)
 else()
   add_llvm_pass_plugin(myAnalysis ${MYANALYSIS_SOURCES} "${MYANALYSIS_BRIDGE}/cpp/hosts/Plugin.cpp"
     PARTIAL_SOURCES_INTENDED DEPENDS intrinsics_gen)

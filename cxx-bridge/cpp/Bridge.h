@@ -35,7 +35,7 @@ struct Inputs {
   bool Optimised = true;
   /// The loops that SE knows, where those are not LI. They may be out of date.
   const llvm::LoopInfo *LoopsOfSE = nullptr;
-  /// Without it, new code calls no library.
+  /// Only the passes that change loops need it.
   const llvm::TargetLibraryInfo *Library = nullptr;
   /// Only the optimiser needs it.
   const llvm::TargetTransformInfo *Target = nullptr;
@@ -48,6 +48,7 @@ struct AliasTags;
 struct Argument;
 struct BlockFacts;
 struct CallFacts;
+struct FloatFacts;
 struct LoopFacts;
 enum class NoticeKind : uint8_t;
 struct Place;
@@ -70,6 +71,8 @@ public:
   ValueFacts valueFacts(const llvm::Value &V) const;
   /// All ones if the size is not fixed.
   uint64_t storeSize(const llvm::Value &V) const;
+  /// With padding, as in an array.
+  uint64_t allocationSize(const llvm::Value &V) const;
   /// Gives each index of a GEP its scale, or adds it to Constant and gives it
   /// 0. False if a scale is not fixed.
   bool offsetScales(const llvm::Value &GEP, rust::Slice<int64_t> Scales,
@@ -82,6 +85,8 @@ public:
   /// Whether a load's address is valid wherever it is known.
   bool canAlwaysLoad(const llvm::Value &Load) const;
   bool canAllocate() const;
+  /// Whether the vectoriser may call another function in this call's place.
+  bool hasVectorVariant(const llvm::Value &Call) const;
   TargetFacts targetFacts() const;
   void remarkOnNest(const llvm::BasicBlock &Header, NoticeKind Kind,
                     rust::Slice<const Argument> Arguments) const;
@@ -96,6 +101,12 @@ bool isObject(const llvm::Value &Pointer);
 const llvm::Value *returnedArgument(const llvm::Value &Call);
 bool isNeverPoison(const llvm::Value &V);
 CallFacts callFacts(const llvm::Value &I);
+/// Whether a call is convergent, or may not be copied for another reason.
+bool isTiedToItsPlace(const llvm::Value &Call);
+FloatFacts floatFacts(const llvm::Value &V);
+/// Whether two instructions differ only in their operands.
+bool isSameOperation(const llvm::Value &A, const llvm::Value &B);
+rust::String attributeName(size_t Attribute);
 rust::Vec<int64_t> switchCases(const llvm::Value &Switch);
 AliasTags aliasTags(const llvm::Value &I);
 rust::Vec<AliasScope> aliasScopes(size_t List);
@@ -138,6 +149,14 @@ const llvm::Value &insertPhi(const llvm::BasicBlock &BB,
                              const llvm::Value &Like);
 /// Drops what held only in an instruction's old place, or for its old operands.
 void dropPromises(const llvm::Value &V, bool IsMoved);
+void promiseNoAccess(const llvm::Value &Call);
+/// Gives a new function debug information, in which the code that it has from
+/// another function looks inlined.
+void describeAsPartOf(const llvm::Value &Part, const llvm::Value &Whole);
+/// On Windows, a call in a catch block or a cleanup must name that funclet.
+/// It is then replaced.
+void joinFunclet(const llvm::Value &Call);
+const llvm::Value &cloneFunction(const llvm::Value &F);
 /// The verifier's complaint about a function, or nothing.
 rust::String verify(const llvm::Value &F);
 void eraseUnreachable(const llvm::Value &F);

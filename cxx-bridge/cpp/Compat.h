@@ -3,6 +3,8 @@
 #ifndef MYANALYSIS_COMPAT_H
 #define MYANALYSIS_COMPAT_H
 
+#include "llvm/ADT/PriorityWorklist.h"
+#include "llvm/Analysis/CGSCCPassManager.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -10,6 +12,12 @@
 #include "llvm/Transforms/Scalar/SROA.h"
 
 #include <type_traits>
+
+#if LLVM_VERSION_MAJOR >= 17
+#include "llvm/IR/EHPersonalities.h"
+#else
+#include "llvm/Analysis/EHPersonalities.h"
+#endif
 
 #if __has_include("llvm/Plugins/PassPlugin.h")
 #define MYANALYSIS_PLUGIN_HEADER "llvm/Plugins/PassPlugin.h"
@@ -89,6 +97,24 @@ inline llvm::SROAPass makeSROA() {
   return llvm::SROAPass(llvm::SROAOptions::ModifyCFG);
 #else
   return {};
+#endif
+}
+
+/// Drops what makes a poison operand or result undefined behaviour.
+inline void dropUndefinedBehaviour(llvm::Instruction &I) {
+#if LLVM_VERSION_MAJOR >= 17
+  I.dropUBImplyingAttrsAndUnknownMetadata();
+#else
+  I.dropUndefImplyingAttrsAndUnknownMetadata();
+#endif
+}
+
+inline void enqueue(llvm::CGSCCUpdateResult &Updates,
+                    llvm::LazyCallGraph::SCC &New) {
+  Updates.CWorklist.insert(&New);
+#if LLVM_VERSION_MAJOR < 15
+  // There the inliner skips what lies outside the component that it is in.
+  Updates.RCWorklist.insert(&New.getOuterRefSCC());
 #endif
 }
 

@@ -2,6 +2,7 @@
 
 #include "DirectivePasses.h"
 
+#include "CallGraph.h"
 #include "Compat.h"
 #include "Registration.h"
 
@@ -65,11 +66,13 @@ PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
     AM.invalidate(F, PreservedAnalyses::none());
     Found = Found && bridge::has_directives(F);
   }
+  announceNewCallees(F, AM);
   return PreservedAnalyses::none();
 }
 
 PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
-  if (F.size() < 2 || isToBeLeft(F) || AM.getResult<LoopAnalysis>(F).empty() ||
+  if (F.size() < 2 || isToBeLeft(F) || bridge::is_nest_function(F) ||
+      AM.getResult<LoopAnalysis>(F).empty() ||
       !bridge::has_promising_nests(bridge::Host(inputsOf(F, AM)),
                                    *bridge::flag_options()))
     return PreservedAnalyses::all();
@@ -77,13 +80,20 @@ PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
   rust::Box<bridge::Optimiser> Optimiser = bridge::new_optimiser();
   for (bool Changed = true; Changed;) {
     Inputs In = inputsOf(F, AM);
+    In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
     In.Target = &AM.getResult<TargetIRAnalysis>(F);
     Changed = Optimiser->change_a_nest(bridge::Host(In),
                                        bridge::Reporter(In, /*Prints=*/false),
                                        *bridge::flag_options());
     AM.invalidate(F, PreservedAnalyses::none());
   }
+  announceNewCallees(F, AM);
   return PreservedAnalyses::none();
+}
+
+PreservedAnalyses OutlinePass::run(Module &M, ModuleAnalysisManager &) {
+  return bridge::place_nest_functions(&M) ? PreservedAnalyses::none()
+                                          : PreservedAnalyses::all();
 }
 
 PreservedAnalyses LostDirectivesPass::run(Module &M, ModuleAnalysisManager &) {
@@ -93,6 +103,13 @@ PreservedAnalyses LostDirectivesPass::run(Module &M, ModuleAnalysisManager &) {
 
 void registerDirectiveNames(PassBuilder &PB) {
   using Inner = ArrayRef<PassBuilder::PipelineElement>;
+  registerCallGraphAccess(PB);
+  PB.registerPipelineParsingCallback(
+      [](StringRef Name, CGSCCPassManager &CGPM, Inner) {
+        if (Name == EnqueuePass::Name)
+          CGPM.addPass(EnqueuePass());
+        return Name == EnqueuePass::Name;
+      });
   PB.registerPipelineParsingCallback(
       [](StringRef Name, FunctionPassManager &FPM, Inner) {
         if (Name == TransformPass::Name)
@@ -111,7 +128,7 @@ void registerDirectiveNames(PassBuilder &PB) {
           MPM.addPass(createModuleToFunctionPassAdaptor(TransformPass()));
         if (IsAll || Name == LostDirectivesPass::Name)
           MPM.addPass(LostDirectivesPass());
-        if (Name == OutlinePass::Name)
+        if (IsAll || Name == OutlinePass::Name)
           MPM.addPass(OutlinePass());
         return IsAll || Lowers || Name == LostDirectivesPass::Name ||
                Name == OutlinePass::Name;
@@ -138,12 +155,14 @@ void placeLoopTransforms(PassBuilder &PB, const Module *M) {
           FPM.addPass(TransformPass());
         if (optimisesAt(Level))
           FPM.addPass(OptimizePass());
-        if (!FPM.isEmpty())
-          CGPM.addPass(createCGSCCToFunctionPassAdaptor(std::move(FPM)));
+        if (FPM.isEmpty())
+          return;
+        CGPM.addPass(createCGSCCToFunctionPassAdaptor(std::move(FPM)));
+        CGPM.addPass(EnqueuePass());
       });
   PB.registerOptimizerLastEPCallback(
-      [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-        if (optimisesAt(Level))
+      [HasPragmas](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+        if (HasPragmas || optimisesAt(Level))
           MPM.addPass(OutlinePass());
       });
   if (!HasPragmas)

@@ -44,8 +44,8 @@ struct OptimizePass : SpelledPass<OptimizePass> {
                               llvm::FunctionAnalysisManager &AM);
 };
 
-/// Runs last. The new loops need every register and much stack, and small
-/// inputs, which take the original, should not pay to set those up.
+/// Runs after all inlining, and puts the function of each nest where its caller
+/// has ended up.
 struct OutlinePass : SpelledPass<OutlinePass> {
   static constexpr const char *Name = "myAnalysis-outline";
 

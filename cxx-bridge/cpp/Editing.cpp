@@ -1,14 +1,17 @@
 // The changes to IR, and the diagnostics, that the C API does not offer.
 
+#include "Compat.h"
 #include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
 #include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -84,10 +87,69 @@ const Value &insertPhi(const BasicBlock &Block, const Value &Like) {
 
 void dropPromises(const Value &V, bool IsMoved) {
   auto &I = editable<Instruction>(V);
+  I.dropPoisonGeneratingFlags();
   if (IsMoved)
-    I.dropUnknownNonDebugMetadata({LLVMContext::MD_tbaa});
-  else
-    I.dropPoisonGeneratingFlags();
+    compat::dropUndefinedBehaviour(I);
+}
+
+void promiseNoAccess(const Value &Call) {
+  editable<CallInst>(Call).setDoesNotAccessMemory();
+}
+
+void describeAsPartOf(const Value &Part, const Value &Whole) {
+  auto &F = editable<Function>(Part);
+  DISubprogram *Source = cast<Function>(Whole).getSubprogram();
+  if (!Source) {
+    stripDebugInfo(F);
+    return;
+  }
+  DIBuilder Builder(*F.getParent(), false, Source->getUnit());
+  DISubprogram *Own = Builder.createFunction(
+      Source->getFile(), F.getName(), "", Source->getFile(), Source->getLine(),
+      Builder.createSubroutineType(Builder.getOrCreateTypeArray({})),
+      Source->getLine(), DINode::FlagArtificial,
+      DISubprogram::toSPFlags(true, true, true));
+  Builder.finalizeSubprogram(Own);
+  F.setSubprogram(Own);
+
+  LLVMContext &Context = F.getContext();
+  auto *Site = DILocation::getDistinct(Context, Source->getLine(), 0, Own);
+  DenseMap<const MDNode *, MDNode *> Known;
+  auto Moved = [&](const DILocation *At) {
+    return DILocation::get(Context, At->getLine(), At->getColumn(),
+                           At->getScope(),
+                           DebugLoc::appendInlinedAt(At, Site, Context, Known));
+  };
+  for (Instruction &I : instructions(F)) {
+    I.setDebugLoc(I.getDebugLoc() ? Moved(I.getDebugLoc())
+                                  : DILocation::get(Context, 0, 0, Own));
+    updateLoopMetadataDebugLocations(I, [&](Metadata *Part) -> Metadata * {
+      const auto *At = dyn_cast_or_null<DILocation>(Part);
+      return At ? Moved(At) : Part;
+    });
+  }
+}
+
+void joinFunclet(const Value &V) {
+  auto &Call = editable<CallInst>(V);
+  Function &F = *Call.getFunction();
+  if (!F.hasPersonalityFn() ||
+      !isScopedEHPersonality(classifyEHPersonality(F.getPersonalityFn())))
+    return;
+  for (BasicBlock *Start : colorEHFunclets(F).lookup(Call.getParent()))
+    for (Instruction &Pad : *Start)
+      if (isa<FuncletPadInst>(Pad)) {
+        Call.replaceAllUsesWith(IRBuilder<>(&Call).CreateCall(
+            Call.getCalledFunction(), SmallVector<Value *>(Call.args()),
+            {OperandBundleDef("funclet", &Pad)}));
+        Call.eraseFromParent();
+        return;
+      }
+}
+
+const Value &cloneFunction(const Value &F) {
+  ValueToValueMapTy Copies;
+  return *CloneFunction(&editable<Function>(F), Copies);
 }
 
 rust::String verify(const Value &F) {

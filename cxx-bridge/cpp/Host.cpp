@@ -117,6 +117,13 @@ uint64_t Host::storeSize(const Value &V) const {
   return Size.isScalable() ? UINT64_MAX : Size.getKnownMinValue();
 }
 
+uint64_t Host::allocationSize(const Value &V) const {
+  if (!V.getType()->isSized())
+    return UINT64_MAX;
+  TypeSize Size = Self->DL.getTypeAllocSize(V.getType());
+  return Size.isScalable() ? UINT64_MAX : Size.getKnownMinValue();
+}
+
 bool Host::offsetScales(const Value &GEP, rust::Slice<int64_t> Scales,
                         int64_t &Constant) const {
   const auto &Op = cast<GEPOperator>(GEP);
@@ -201,6 +208,14 @@ bool Host::canAllocate() const {
   return In.Library && IsOutside(LibFunc_malloc) && IsOutside(LibFunc_free);
 }
 
+bool Host::hasVectorVariant(const Value &V) const {
+  const auto &Call = cast<CallBase>(V);
+  const Function *Callee = Call.getCalledFunction();
+  return Call.hasFnAttr("vector-function-abi-variant") ||
+         (Callee && Self->In.Library &&
+          Self->In.Library->isFunctionVectorizable(Callee->getName()));
+}
+
 TargetFacts Host::targetFacts() const {
   using TTI = TargetTransformInfo;
   const TTI &Target = *Self->In.Target;
@@ -246,6 +261,34 @@ CallFacts callFacts(const Value &V) {
   const auto &I = cast<Instruction>(V);
   return {I.mayReadFromMemory(), I.mayWriteToMemory(),
           isGuaranteedToTransferExecutionToSuccessor(&I)};
+}
+
+bool isTiedToItsPlace(const Value &V) {
+  const auto &Call = cast<CallBase>(V);
+  return Call.isConvergent() || Call.cannotDuplicate() || Call.isInlineAsm() ||
+         Call.hasOperandBundles() || Call.hasFnAttr(Attribute::ReturnsTwice) ||
+         Call.isStrictFP();
+}
+
+FloatFacts floatFacts(const Value &V) {
+  const auto *Op = dyn_cast<FPMathOperator>(&V);
+  FastMathFlags Flags = Op ? Op->getFastMathFlags() : FastMathFlags();
+  return {V.getType()->isFPOrFPVectorTy(), Flags.allowReassoc(),
+          Flags.allowContract(), Flags.noSignedZeros(),
+          Flags.allowReciprocal() || Flags.approxFunc()};
+}
+
+bool isSameOperation(const Value &A, const Value &B) {
+  return cast<Instruction>(A).isSameOperationAs(&cast<Instruction>(B)) &&
+         A.hasSameSubclassOptionalData(&B);
+}
+
+rust::String attributeName(size_t Address) {
+  // NOLINTNEXTLINE(*-no-int-to-ptr)
+  Attribute Own = Attribute::fromRawPointer(reinterpret_cast<void *>(Address));
+  return toRust(Own.isStringAttribute()
+                    ? Own.getKindAsString()
+                    : Attribute::getNameFromAttrKind(Own.getKindAsEnum()));
 }
 
 rust::Vec<int64_t> switchCases(const Value &Switch) {

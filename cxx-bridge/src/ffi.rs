@@ -7,6 +7,7 @@ use crate::directives::{has_directives, report_lost_directives, settle_directive
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
 use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
+use crate::placement::{is_nest_function, place_nest_functions};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
 use crate::verdicts::{Notes, new_notes};
@@ -50,6 +51,14 @@ mod bridge {
         reads: bool,
         writes: bool,
         returns: bool,
+    }
+
+    struct FloatFacts {
+        is_float: bool,
+        reassociates: bool,
+        contracts: bool,
+        ignores_sign_of_zero: bool,
+        approximates: bool,
     }
 
     /// The addresses of metadata nodes, or 0.
@@ -200,6 +209,7 @@ mod bridge {
         fn blockFacts(self: &Host, block: &BasicBlock) -> BlockFacts;
         fn valueFacts(self: &Host, value: &Value) -> ValueFacts;
         fn storeSize(self: &Host, value: &Value) -> u64;
+        fn allocationSize(self: &Host, value: &Value) -> u64;
         fn offsetScales(
             self: &Host,
             offset: &Value,
@@ -212,6 +222,7 @@ mod bridge {
         fn mostRepeats(self: &Host, header: &BasicBlock) -> u64;
         fn canAlwaysLoad(self: &Host, load: &Value) -> bool;
         fn canAllocate(self: &Host) -> bool;
+        fn hasVectorVariant(self: &Host, call: &Value) -> bool;
         fn targetFacts(self: &Host) -> TargetFacts;
         fn remarkOnNest(self: &Host, header: &BasicBlock, kind: NoticeKind, arguments: &[Argument]);
 
@@ -219,6 +230,10 @@ mod bridge {
         fn returnedArgument(call: &Value) -> *const Value;
         fn isNeverPoison(value: &Value) -> bool;
         fn callFacts(instruction: &Value) -> CallFacts;
+        fn isTiedToItsPlace(call: &Value) -> bool;
+        fn floatFacts(value: &Value) -> FloatFacts;
+        fn isSameOperation(a: &Value, b: &Value) -> bool;
+        unsafe fn attributeName(attribute: usize) -> String;
         fn switchCases(terminator: &Value) -> Vec<i64>;
         fn aliasTags(instruction: &Value) -> AliasTags;
         unsafe fn aliasScopes(list: usize) -> Vec<AliasScope>;
@@ -242,6 +257,10 @@ mod bridge {
         fn splitEdge<'a>(source: &'a BasicBlock, target: &BasicBlock) -> &'a BasicBlock;
         fn insertPhi<'a>(block: &'a BasicBlock, like: &Value) -> &'a Value;
         fn dropPromises(instruction: &Value, is_moved: bool);
+        fn promiseNoAccess(call: &Value);
+        fn describeAsPartOf(part: &Value, whole: &Value);
+        fn joinFunclet(call: &Value);
+        fn cloneFunction(function: &Value) -> &Value;
         fn verify(function: &Value) -> String;
         fn eraseUnreachable(function: &Value);
         fn notify(function: &Value, kind: NoticeKind, place: &Place, arguments: &[Argument]);
@@ -299,6 +318,9 @@ mod bridge {
             reporter: &Reporter,
             options: &Options,
         ) -> bool;
+
+        fn is_nest_function(function: &Value) -> bool;
+        unsafe fn place_nest_functions(module: *mut Module) -> bool;
 
         unsafe fn embed_bitcode(module: *mut Module);
         fn require_host_major(built_for: &str);

@@ -1,8 +1,14 @@
 //! Answers the analysis's questions from LLVM's own analyses.
 
-use rust_pass::model::{Function, Host, LoopId, TypeTag, ValueId};
+use llvm_sys::LLVMOpcode::{LLVMCall, LLVMFNeg, LLVMFreeze, LLVMPHI};
+use rust_pass::model::{
+    Call, Details, Environment, FastMath, Form, Function, Host, LoopId, TypeTag, ValueId,
+};
+use rustc_hash::FxHashSet;
 
 use crate::ffi;
+use crate::ir::Value;
+use crate::metadata::Module;
 use crate::reader::{self, Detail, Handles};
 
 /// A function's model, and the way back to its IR.
@@ -16,6 +22,10 @@ impl<'a> Subject<'a> {
     pub fn read(llvm: &'a ffi::Host, detail: Detail) -> Self {
         let (function, handles) = reader::read(llvm, detail);
         Self { function, handles, llvm }
+    }
+
+    fn own(&self) -> Value {
+        self.llvm.function().into()
     }
 }
 
@@ -43,4 +53,70 @@ impl Host for Subject<'_> {
     fn can_allocate(&self) -> bool {
         self.llvm.canAllocate()
     }
+
+    fn environment(&self) -> Environment {
+        let (function, module) = (self.own(), Module::of(self.own()));
+        Environment {
+            triple: module.triple(),
+            pointer_bits: module.pointer_bits(),
+            attributes: function.attributes().iter().map(|own| (own.name(), own.text())).collect(),
+            calling_convention: function.calling_convention(),
+            has_collector: function.has_collector(),
+            may_be_inlined: inliners(function).next().is_some()
+                || module.is_for_lto() && function.attribute("noinline").is_none(),
+        }
+    }
+
+    fn may_gain_features(&self) -> bool {
+        let features = |function: Value| function.attribute("target-features");
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![self.own()]);
+        while let Some(function) = pending.pop() {
+            if features(function) != features(self.own()) {
+                return true;
+            }
+            pending.extend(inliners(function).filter(|&caller| seen.insert(caller)));
+        }
+        false
+    }
+
+    fn details(&self, id: ValueId) -> Details {
+        let value = self.handles.values[id];
+        let form = match value.is_instruction().then(|| value.opcode()) {
+            Some(LLVMCall) => Form::Call(Call {
+                intrinsic: value
+                    .callee()
+                    .filter(|callee| callee.intrinsic_id() != 0)
+                    .map(|callee| String::from_utf8_lossy(callee.name()).into()),
+                is_tied_to_its_place: ffi::isTiedToItsPlace(value.cxx()),
+                has_vector_variant: self.llvm.hasVectorVariant(value.cxx()),
+            }),
+            Some(LLVMFNeg) => Form::Negation,
+            Some(LLVMFreeze) => Form::Freeze,
+            Some(LLVMPHI) => Form::Phi,
+            Some(_) => Form::Other,
+            None if value.is_argument() => Form::Argument,
+            None if value.is_constant_global() => Form::ConstantGlobal,
+            None => Form::Constant { is_zero: value.is_zero() },
+        };
+        let facts = ffi::floatFacts(value.cxx());
+        let float = facts.is_float.then_some(FastMath {
+            reassociates: facts.reassociates,
+            contracts: facts.contracts,
+            ignores_sign_of_zero: facts.ignores_sign_of_zero,
+            approximates: facts.approximates,
+        });
+        let bytes = self.llvm.allocationSize(value.cxx());
+        Details { form, float, bytes, address_space: value.address_space() }
+    }
+
+    fn is_same_operation(&self, a: ValueId, b: ValueId) -> bool {
+        let [a, b] = [a, b].map(|id| self.handles.values[id]);
+        ffi::isSameOperation(a.cxx(), b.cxx())
+    }
+}
+
+/// The functions that may take in a copy of this one.
+fn inliners(function: Value) -> impl Iterator<Item = Value> {
+    let is_inlinable = function.attribute("noinline").is_none();
+    function.calls().take_while(move |_| is_inlinable).map(|call| call.parent().function())
 }

@@ -2,13 +2,15 @@
 //!
 //! We call only the part of the C API that every supported major has.
 
+use std::ffi::CStr;
 use std::iter::successors;
 use std::ptr::NonNull;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMTypeRef, LLVMValueRef};
 use llvm_sys::{
-    LLVMAtomicOrdering, LLVMBasicBlock, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMValue,
+    LLVMAtomicOrdering, LLVMBasicBlock, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate,
+    LLVMTypeKind, LLVMValue,
 };
 
 use crate::ffi;
@@ -82,6 +84,9 @@ impl Value {
         name(raw) -> &'static [u8] = text(|length| LLVMGetValueName2(raw, length));
         source_file(raw) -> &'static [u8] = text(|length| LLVMGetSourceFileName(LLVMGetGlobalParent(raw), length));
         ty(raw) -> LLVMTypeRef = LLVMTypeOf(raw);
+        is_zero(raw) -> bool = LLVMIsNull(raw) != 0;
+        is_constant_global(raw) -> bool = !LLVMIsAGlobalVariable(raw).is_null() && LLVMIsGlobalConstant(raw) != 0;
+        append_block(raw, name: &CStr) -> Block = Block::new(LLVMAppendBasicBlockInContext(LLVMGetTypeContext(LLVMTypeOf(raw)), raw, name.as_ptr()));
         alignment(raw) -> u32 = LLVMGetAlignment(raw);
         set_alignment(raw, bytes: u32) -> () = LLVMSetAlignment(raw, bytes);
         set_operand(raw, index: u32, operand: Value) -> () = LLVMSetOperand(raw, index, operand.raw());
@@ -117,6 +122,15 @@ impl Value {
                 NonNull::new(unsafe { LLVMGetNextUse(previous.as_ptr()) })
             });
         uses.filter_map(|edge| value(unsafe { LLVMGetUser(edge.as_ptr()) }))
+    }
+
+    /// Of a pointer. Any other value has 0.
+    pub fn address_space(self) -> u32 {
+        // SAFETY: every value has a type, and only a pointer's is asked for more.
+        unsafe {
+            let is_pointer = LLVMGetTypeKind(self.ty()) == LLVMTypeKind::LLVMPointerTypeKind;
+            if is_pointer { LLVMGetPointerAddressSpace(self.ty()) } else { 0 }
+        }
     }
 
     /// The name as the author wrote it.

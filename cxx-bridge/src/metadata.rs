@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use llvm_sys::core::*;
+use llvm_sys::target::{LLVMGetModuleDataLayout, LLVMPointerSize};
 
 use crate::ffi;
 use crate::ir::{Value, text, value};
@@ -19,6 +20,21 @@ impl Module {
 
     pub fn context(self) -> llvm_sys::prelude::LLVMContextRef {
         unsafe { LLVMGetModuleContext(self.0) }
+    }
+
+    pub fn triple(self) -> String {
+        unsafe { CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into()
+    }
+
+    pub fn pointer_bits(self) -> u32 {
+        8 * unsafe { LLVMPointerSize(LLVMGetModuleDataLayout(self.0)) }
+    }
+
+    /// Whether the front end has said that a link will optimise it again.
+    pub fn is_for_lto(self) -> bool {
+        ["EnableSplitLTOUnit", "ThinLTO"].iter().any(|flag| unsafe {
+            !LLVMGetModuleFlag(self.0, flag.as_ptr().cast(), flag.len()).is_null()
+        })
     }
 
     pub fn functions(self) -> impl Iterator<Item = Value> {

@@ -70,20 +70,27 @@ fn tell(host: &ffi::Host, header: Block, kind: NoticeKind, message: &Message) {
 
 /// A first look, which most functions do not get past.
 pub fn has_promising_nests(host: &ffi::Host, options: &Options) -> bool {
-    let Subject { function, handles, .. } = Subject::read(host, Detail::Loops);
+    let subject = Subject::read(host, Detail::Loops);
+    let (function, handles) = (&subject.function, &subject.handles);
     let (outlines, taken) = (
-        planner::outlines(&function),
-        spoken_for(&function, &Latches::find(&function, &handles), options.mode_at(3)),
+        planner::outlines(function),
+        spoken_for(function, &Latches::find(function, handles), options.mode_at(3)),
     );
     let free = || outlines.iter_enumerated().filter(|own| !taken[own.0]);
-    for (id, _) in free()
-        .filter(|(id, own)| own.is_nest && own.is_opaque && function.loops[*id].parent.is_none())
-    {
+    let nests = || free().filter(|(id, own)| own.is_nest && function.loops[*id].parent.is_none());
+    let refuse = |id: LoopId, message: &Message| {
+        tell(host, handles.headers[id], NoticeKind::Missed, message)
+    };
+    if let Some(message) = planner::refusal_of_function(&subject) {
+        nests().for_each(|own| refuse(own.0, &message));
+        return false;
+    }
+    for (id, _) in nests().filter(|own| own.1.is_opaque) {
         let cause = "could not prove it safe: it has a call, a volatile or atomic access, or a second way out";
-        tell(host, handles.headers[id], NoticeKind::Missed, &not_optimised("Unproved", cause));
+        refuse(id, &not_optimised("Unproved", cause));
     }
     free().any(|own| own.1.is_promising())
-        || planner::neighbours(&function, &outlines).iter().flatten().any(|&id| !taken[id])
+        || planner::neighbours(function, &outlines).iter().flatten().any(|&id| !taken[id])
 }
 
 impl Optimiser {

@@ -217,6 +217,13 @@ impl<'f> Aliases<'f> {
         })
     }
 
+    /// Whether the two may come from one pointer. It asks the host nothing.
+    #[inline]
+    pub fn share_a_root(&self, a: Target, b: Target) -> bool {
+        a.roots == b.roots
+            || self.roots(a.roots).iter().any(|own| self.roots(b.roots).contains(own))
+    }
+
     /// False if neither of the next two tests can tell the accesses apart.
     #[inline]
     pub fn has_more_to_say(a: Target, b: Target) -> bool {

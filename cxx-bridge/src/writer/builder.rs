@@ -1,12 +1,17 @@
-//! Makes instructions. It is the one place in the writer that calls the C API.
+//! Makes instructions.
 
 use std::ffi::CStr;
 
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef};
-use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMInlineAsmDialect, LLVMIntPredicate,
+    LLVMLinkage, LLVMOpcode, LLVMTypeKind,
+};
 
+use crate::ffi;
+use crate::function::Attribute;
 use crate::ir::{self, Block, Value};
 use crate::metadata::Module;
 
@@ -15,6 +20,12 @@ const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
 #[expect(deprecated, reason = "its successor is missing before LLVM 17")]
 unsafe fn array_type(element: LLVMTypeRef, count: u32) -> LLVMTypeRef {
     unsafe { LLVMArrayType(element, count) }
+}
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub address: Value,
+    ty: LLVMTypeRef,
 }
 
 pub struct Builder {
@@ -62,6 +73,9 @@ impl Builder {
         phi(raw, ty: LLVMTypeRef) = LLVMBuildPhi(raw, ty, UNNAMED);
         jump(raw, to: Block) = LLVMBuildBr(raw, to.raw());
         branch(raw, test: Value, yes: Block, no: Block) = LLVMBuildCondBr(raw, test.raw(), yes.raw(), no.raw());
+        negate(raw, value: Value) = LLVMBuildFNeg(raw, value.raw(), UNNAMED);
+        to_float(raw, value: Value, ty: LLVMTypeRef) = LLVMBuildSIToFP(raw, value.raw(), ty, UNNAMED);
+        give_back(raw, value: Value) = LLVMBuildRet(raw, value.raw());
         unreachable(raw) = LLVMBuildUnreachable(raw);
     }
 
@@ -76,9 +90,7 @@ impl Builder {
     }
 
     pub fn block(&mut self, name: &CStr) -> Block {
-        let block = Block::new(unsafe {
-            LLVMAppendBasicBlockInContext(self.module.context(), self.function.raw(), name.as_ptr())
-        });
+        let block = self.function.append_block(name);
         self.blocks.push(block);
         block
     }
@@ -89,6 +101,10 @@ impl Builder {
 
     pub fn enter(&self, block: Block) {
         unsafe { LLVMPositionBuilderAtEnd(self.raw, block.raw()) }
+    }
+
+    pub fn enter_before(&self, instruction: Value) {
+        unsafe { LLVMPositionBuilderBefore(self.raw, instruction.raw()) }
     }
 
     /// Works before an instruction, or at the end of a block that lacks one, and then comes back.
@@ -107,9 +123,20 @@ impl Builder {
         result
     }
 
-    /// Gives what follows the source location of an instruction.
+    /// Gives what follows the source location of an instruction, or line 0 of its function: under
+    /// debug information, a call must have one.
     pub fn locate(&self, like: Value) {
-        unsafe { LLVMSetCurrentDebugLocation2(self.raw, LLVMInstructionGetDebugLoc(like.raw())) }
+        unsafe {
+            let (own, scope) = (
+                LLVMInstructionGetDebugLoc(like.raw()),
+                LLVMGetSubprogram(like.parent().function().raw()),
+            );
+            let place = match own.is_null() && !scope.is_null() {
+                true => LLVMDIBuilderCreateDebugLocation(self.module.context(), 0, 0, scope, own),
+                false => own,
+            };
+            LLVMSetCurrentDebugLocation2(self.raw, place)
+        }
     }
 
     pub fn copy(&self, instruction: Value) -> Value {
@@ -127,6 +154,10 @@ impl Builder {
 
     pub fn integer_type(&self, bits: u32) -> LLVMTypeRef {
         unsafe { LLVMIntTypeInContext(self.module.context(), bits) }
+    }
+
+    pub fn void_type(&self) -> LLVMTypeRef {
+        unsafe { LLVMVoidTypeInContext(self.module.context()) }
     }
 
     /// An integer or a pointer as 64 bits.
@@ -166,56 +197,68 @@ impl Builder {
                 overloads.as_mut_ptr(),
                 overloads.len(),
             );
-            self.call(LLVMGlobalGetValueType(callee), Value::new(callee), arguments)
+            self.call_function(Value::new(callee), arguments)
         }
     }
 
-    /// Later majors put the pointer's type in its name.
-    pub fn stack_intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
-        let overloads =
-            usize::from(unsafe { LLVMIntrinsicIsOverloaded(ir::intrinsic_id(name)) } != 0);
-        self.intrinsic(name, &mut [self.null().ty()][..overloads], arguments)
-    }
-
-    pub fn malloc(&self, bytes: Value) -> Value {
-        let call = self.library_call(c"malloc", self.null().ty(), bytes);
-        unsafe {
-            let name = "noalias";
-            let promise = LLVMCreateEnumAttribute(
-                self.module.context(),
-                LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()),
-                0,
-            );
-            LLVMAddCallSiteAttribute(call.raw(), llvm_sys::LLVMAttributeReturnIndex, promise);
+    /// The same integer or pointer, of which LLVM then knows nothing. It takes no instruction.
+    pub fn opaque(&self, value: Value) -> Value {
+        let (code, constraints) = (c"".as_ptr(), c"=r,0");
+        let call = unsafe {
+            let ty = LLVMFunctionType(value.ty(), &mut value.ty(), 1, 0);
+            let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+            let (start, length) = (constraints.as_ptr(), constraints.count_bytes());
+            let address =
+                Value::new(LLVMGetInlineAsm(ty, code, 0, start, length, 0, 0, dialect, 0));
+            self.call(Callee { address, ty }, &[value])
+        };
+        for name in ["nounwind", "willreturn"] {
+            let promise = Attribute::named(self.module, name);
+            unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeFunctionIndex, promise.0) };
         }
+        ffi::promiseNoAccess(call.cxx());
         call
     }
 
-    pub fn free(&self, pointer: Value) {
-        self.library_call(
-            c"free",
-            unsafe { LLVMVoidTypeInContext(self.module.context()) },
-            pointer,
-        );
+    pub fn promise_no_alias(&self, call: Value) {
+        let promise = Attribute::named(self.module, "noalias");
+        unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeReturnIndex, promise.0) }
     }
 
-    fn library_call(&self, name: &CStr, result: LLVMTypeRef, argument: Value) -> Value {
+    /// A library's function. If it is weak, a program links without it, and its address is then null.
+    pub fn declare(
+        &self,
+        name: &CStr,
+        result: LLVMTypeRef,
+        mut parameter: LLVMTypeRef,
+        is_weak: bool,
+    ) -> Callee {
         unsafe {
-            let ty = LLVMFunctionType(result, &mut argument.ty(), 1, 0);
+            let ty = LLVMFunctionType(result, &mut parameter, 1, 0);
             let known = ir::value(LLVMGetNamedFunction(self.module.0, name.as_ptr()));
-            let callee = known
-                .unwrap_or_else(|| Value::new(LLVMAddFunction(self.module.0, name.as_ptr(), ty)));
-            self.call(ty, self.cast_pointer(callee, LLVMPointerType(ty, 0)), &[argument])
+            let function = known.unwrap_or_else(|| {
+                let new = LLVMAddFunction(self.module.0, name.as_ptr(), ty);
+                if is_weak {
+                    LLVMSetLinkage(new, LLVMLinkage::LLVMExternalWeakLinkage);
+                }
+                Value::new(new)
+            });
+            Callee { address: self.cast_pointer(function, LLVMPointerType(ty, 0)), ty }
         }
     }
 
-    fn call(&self, ty: LLVMTypeRef, callee: Value, arguments: &[Value]) -> Value {
+    pub fn call_function(&self, function: Value, arguments: &[Value]) -> Value {
+        let ty = unsafe { LLVMGlobalGetValueType(function.raw()) };
+        self.call(Callee { address: function, ty }, arguments)
+    }
+
+    pub fn call(&self, callee: Callee, arguments: &[Value]) -> Value {
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.raw()).collect();
         Value::new(unsafe {
             LLVMBuildCall2(
                 self.raw,
-                ty,
-                callee.raw(),
+                callee.ty,
+                callee.address.raw(),
                 arguments.as_mut_ptr(),
                 arguments.len() as u32,
                 UNNAMED,

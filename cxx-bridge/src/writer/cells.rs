@@ -1,64 +1,85 @@
 //! The memory that holds the instances of scalars. LLVM turns single cells back into registers.
 
-use rust_pass::transform::plan::Count;
+use std::ffi::CStr;
+
+use llvm_sys::prelude::LLVMTypeRef;
+use rust_pass::transform::plan::{Count, LINE_BYTES};
 
 use super::Writer;
-use crate::ir::Value;
+use super::builder::Callee;
+use crate::ir::{Block, Value};
 
 /// What `malloc` promises on every target.
 const ALIGNMENT: u32 = 8;
-const LINE: u32 = 64;
-/// These few can become registers. More take their stack only while the nest runs, and not during
-/// the function's calls.
-const MOST_IN_FRAME: u32 = 64;
 
 impl Writer<'_> {
-    pub(super) fn allocate(&mut self) {
-        let (code, entry) = (&self.code, self.handles.blocks[0]);
+    pub(super) fn allocate(&mut self, refusal: Block) {
+        if self.plan.cells.iter().any(|cells| matches!(cells.count, Count::OnHeap(_))) {
+            let missing =
+                [self.malloc(), self.free()].map(|callee| self.code.is_null(callee.address));
+            self.written.failures.extend(missing);
+            self.leave_on_failure(refusal);
+        }
         for cells in &self.plan.cells {
-            let ty = self.handles.values[cells.like].ty();
-            self.cells.push(match cells.count {
-                Count::OnStack(count) if count > MOST_IN_FRAME => {
-                    self.stack.get_or_insert_with(|| code.stack_intrinsic("llvm.stacksave", &[]));
-                    let start = code.allocate(ty, count);
-                    start.set_alignment(start.alignment().max(LINE));
+            let (code, ty) = (&self.code, self.handles.values[cells.like].ty());
+            let start = match cells.count {
+                Count::OnStack { count, fills_lines } => {
+                    let start =
+                        code.aside(self.start, self.start.end(), || code.allocate(ty, count));
+                    if fills_lines {
+                        start.set_alignment(start.alignment().max(LINE_BYTES));
+                    }
                     start
-                }
-                Count::OnStack(count) => {
-                    code.aside(entry, entry.first_instruction(), || code.allocate(ty, count))
                 }
                 Count::OnHeap(count) => {
-                    let size = code.integer_type(self.host.valueFacts(code.null().cxx()).width);
-                    let end = code.element(ty, code.null(), self.names[&count], false);
-                    let start = code.malloc(code.cast_pointer(end, size));
-                    self.failures.push(code.is_null(start));
+                    let end = code.element(ty, code.null(), self.written.names[&count], false);
+                    let bytes = code.cast_pointer(end, code.integer_type(64));
+                    let start = code.call(self.malloc(), &[bytes]);
+                    code.promise_no_alias(start);
+                    self.written.failures.push(code.is_null(start));
                     start
                 }
-            });
+            };
+            self.written.cells.push(start);
+        }
+        if !self.written.failures.is_empty() {
+            let no_memory = self.code.block(c"xtool.nomemory");
+            self.leave_on_failure(no_memory);
+            self.code.aside(no_memory, None, || (self.release(), self.code.jump(refusal)));
         }
     }
 
     pub(super) fn release(&self) {
-        if let Some(stack) = self.stack {
-            self.code.stack_intrinsic("llvm.stackrestore", &[stack]);
+        for (cells, &start) in self.plan.cells.iter().zip(&self.written.cells) {
+            if let Count::OnHeap(_) = cells.count {
+                self.code.call(self.free(), &[start]);
+            }
         }
-        let on_heap = self
-            .plan
-            .cells
-            .iter()
-            .zip(&self.cells)
-            .filter(|cells| matches!(cells.0.count, Count::OnHeap(_)));
-        on_heap.for_each(|cells| self.code.free(*cells.1));
+    }
+
+    fn malloc(&self) -> Callee {
+        self.library(c"malloc", self.code.null().ty(), self.code.integer_type(64))
+    }
+
+    fn free(&self) -> Callee {
+        self.library(c"free", self.code.void_type(), self.code.null().ty())
+    }
+
+    fn library(&self, name: &CStr, result: LLVMTypeRef, parameter: LLVMTypeRef) -> Callee {
+        self.code.declare(name, result, parameter, self.plan.has_weak_references)
     }
 
     pub(super) fn read(&self, cells: usize, index: Value) -> Value {
         let ty = self.handles.values[self.plan.cells[cells].like].ty();
-        aligned(self.code.load(ty, self.code.element(ty, self.cells[cells], index, true)))
+        aligned(self.code.load(ty, self.code.element(ty, self.written.cells[cells], index, true)))
     }
 
     pub(super) fn write(&self, cells: usize, index: Value, value: Value) {
         aligned(
-            self.code.store(value, self.code.element(value.ty(), self.cells[cells], index, true)),
+            self.code.store(
+                value,
+                self.code.element(value.ty(), self.written.cells[cells], index, true),
+            ),
         );
     }
 }

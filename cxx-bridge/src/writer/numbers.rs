@@ -25,7 +25,7 @@ impl Writer<'_> {
         };
         match expression {
             Expression::Constant(number) => self.code.number(*number),
-            Expression::Name(name) => self.names[name],
+            Expression::Name(name) => self.written.names[name],
             Expression::Input(id, order) => self.input(*id, *order),
             Expression::Iteration(id) => self.iteration(*id),
             Expression::Sum(parts) | Expression::Product(parts) => {
@@ -107,7 +107,7 @@ impl Writer<'_> {
                 let name =
                     if multiplies { "llvm.smul.with.overflow" } else { "llvm.sadd.with.overflow" };
                 let pair = code.intrinsic(name, &mut [a.ty()], &[a, b]);
-                self.failures.push(code.field(pair, 1));
+                self.written.failures.push(code.field(pair, 1));
                 code.field(pair, 0)
             }
         }
@@ -127,7 +127,7 @@ impl Writer<'_> {
                 code.aside(block, block.end(), || code.freeze(value))
             }
         };
-        let frozen = *self.frozen.entry(id).or_insert_with(freeze);
+        let frozen = *self.written.frozen.entry(id).or_insert_with(freeze);
         code.widen(frozen, bits, order == Order::Signed)
     }
 
@@ -137,12 +137,14 @@ impl Writer<'_> {
         *self.iterations.entry(id).or_insert_with(|| {
             let header = handles.headers[id];
             let phi = header.insert_phi(code.number(0));
-            for from in header.as_value().users().map(Value::parent).collect::<Vec<_>>() {
+            let next =
+                code.aside(header, header.end(), || code.binary(LLVMAdd, phi, code.number(1)));
+            // A constant uses a block too, if the block's address is taken.
+            let edges = header.as_value().users().filter(|user| user.is_instruction());
+            for from in edges.map(Value::parent).collect::<Vec<_>>() {
                 let known = handles.blocks.position(|&block| block == from);
                 let repeats = known.is_none_or(|block| function.contains(id, block));
-                let next =
-                    || code.aside(from, from.end(), || code.binary(LLVMAdd, phi, code.number(1)));
-                phi.add_incoming(if repeats { next() } else { code.number(0) }, from);
+                phi.add_incoming(if repeats { next } else { code.number(0) }, from);
             }
             phi
         })

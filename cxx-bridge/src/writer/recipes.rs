@@ -9,9 +9,18 @@ use super::Writer;
 use crate::ffi;
 use crate::ir::{Block, Value};
 
-/// These speak of the original's iterations.
-const STALE: [&str; 4] =
-    ["alias.scope", "noalias", "llvm.access.group", "llvm.mem.parallel_loop_access"];
+/// These speak of the original's iterations, or belong to its function. Type tags go too: they
+/// would let LLVM reorder what we have kept in order.
+const STALE: [&str; 8] = [
+    "alias.scope",
+    "noalias",
+    "llvm.access.group",
+    "llvm.mem.parallel_loop_access",
+    "tbaa",
+    "tbaa.struct",
+    "invariant.group",
+    "DIAssignID",
+];
 
 type Copies = FxHashMap<Value, Value>;
 
@@ -67,10 +76,16 @@ impl Writer<'_> {
                 (id, phi)
             }
             Action::Read { value, cells } => {
-                (value, self.read(cells, self.names[&plan::index_of(cells)]))
+                let read = self.read(cells, self.written.names[&plan::index_of(cells)]);
+                let wraps = self.plan.wrapping.contains(&value);
+                (value, if wraps { self.code.opaque(read) } else { read })
             }
             Action::Write { value, cells } => {
-                self.write(cells, self.names[&plan::index_of(cells)], self.now(own(value), copies));
+                self.write(
+                    cells,
+                    self.written.names[&plan::index_of(cells)],
+                    self.now(own(value), copies),
+                );
                 return None;
             }
         })
@@ -78,26 +93,31 @@ impl Writer<'_> {
 
     fn repeat(&mut self, copy: &plan::Copy, copies: &Copies) -> Value {
         let own = self.handles.values[copy.value];
-        if let Some(&hoisted) = self.hoisted.get(&own) {
+        if let Some(&hoisted) = self.written.hoisted.get(&own) {
             return hoisted;
         }
-        let address = copy
-            .address
-            .as_ref()
-            .map(|closed| self.closed(closed, own.operand(own.operand_count() - 1).ty()));
+        let last = own.operand(own.operand_count() - 1);
+        let mut address = copy.address.as_ref().map(|closed| self.closed(closed, last.ty()));
+        if self.plan.wrapping.contains(&copy.value) {
+            address = Some(self.code.opaque(address.unwrap_or_else(|| self.now(last, copies))));
+        }
         let new = self.copy(own, copies, address);
         if copy.is_reordered {
             ffi::dropPromises(new.cxx(), false);
         }
-        if let Some(Some([member_of, apart_from])) = copy.group.map(|group| self.scopes[group]) {
+        if let Some(&contraction) = self.plan.rounding.sums.get(&copy.value) {
+            return self.contract(new, contraction);
+        }
+        let class = self.plan.scopes.classes.get(&copy.value);
+        if let Some([member_of, apart_from]) = class.and_then(|&class| self.written.scopes[class]) {
             new.attach("alias.scope", Some(member_of));
             new.attach("noalias", Some(apart_from));
         }
-        if !self.parallel.is_empty() && matches!(new.opcode(), LLVMLoad | LLVMStore) {
-            let groups = if let [only] = self.parallel[..] {
+        if !self.written.parallel.is_empty() && matches!(new.opcode(), LLVMLoad | LLVMStore) {
+            let groups = if let [only] = self.written.parallel[..] {
                 only
             } else {
-                self.code.module.node(&self.parallel)
+                self.code.module.node(&self.written.parallel)
             };
             new.attach("llvm.access.group", Some(groups));
         }
@@ -121,7 +141,7 @@ impl Writer<'_> {
 
     /// A value as all the new code sees it.
     pub(super) fn outside(&self, value: Value) -> Value {
-        self.hoisted.get(&value).copied().unwrap_or_else(|| {
+        self.written.hoisted.get(&value).copied().unwrap_or_else(|| {
             assert!(
                 !value.is_instruction() || !self.region.contains(&value.parent()),
                 "a value of the original is used"

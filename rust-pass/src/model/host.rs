@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{EffectId, LoopId, TypeTag, ValueId};
+use super::{Details, EffectId, Environment, LoopId, TypeTag, ValueId};
 
 pub trait Host {
     /// Whether any byte reached through one pointer may be reached through the other.
@@ -16,6 +16,12 @@ pub trait Host {
     fn can_always_load(&self, load: ValueId) -> bool;
     /// Whether new code may call `malloc`.
     fn can_allocate(&self) -> bool;
+    fn environment(&self) -> Environment;
+    /// Whether the function may be inlined into one that is for a processor with other features.
+    fn may_gain_features(&self) -> bool;
+    fn details(&self, id: ValueId) -> Details;
+    /// Whether two instructions differ only in their operands.
+    fn is_same_operation(&self, a: ValueId, b: ValueId) -> bool;
 }
 
 /// How the program looked to its author.

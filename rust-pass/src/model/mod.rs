@@ -1,5 +1,6 @@
 //! A function as plain data. The host fills it in; nothing here knows LLVM.
 
+mod details;
 mod host;
 mod memory;
 mod value;
@@ -7,6 +8,7 @@ mod value;
 use index_vec::{IndexVec, define_index_type};
 use smallvec::{SmallVec, smallvec};
 
+pub use self::details::{Call, Details, Environment, FastMath, Form};
 pub use self::host::{DebugType, Host, Layout, Location, Member, Source, TypeId, Variable};
 pub use self::memory::{Access, Effect, EffectKind, Scope, Size, Tags};
 pub use self::value::{Flags, Op, Operator, Order, Origin, Predicate, Type, Value};

@@ -31,7 +31,7 @@ impl Type {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Op {
     /// Sign-extended.
     Constant(i64),

@@ -89,6 +89,18 @@ impl Analysis<'_> {
         a.may_meet(b, shared)
     }
 
+    /// Whether two accesses are at fixed and different places behind one pointer, as `p->x` and `p->y`
+    /// are. If a loop loads that pointer anew, it is another pointer.
+    pub(super) fn are_other_members(&mut self, a: AccessId, b: AccessId) -> bool {
+        let (left, right) = (self.aliases.target(a), self.aliases.target(b));
+        left.base == right.base
+            && self.aliases.roots(left.roots) == [left.base]
+            && self.addresses(a, b).is_ok_and(|[a, b]| {
+                a.expression.terms() == a.pointer.terms()
+                    && a.overlaps_at_fixed_gap(b) == Some(false)
+            })
+    }
+
     fn find_address(&mut self, id: AccessId) -> Option<Address> {
         let function = self.function;
         let access = &function.accesses[id];

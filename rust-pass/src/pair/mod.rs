@@ -231,12 +231,20 @@ impl<'f> Analysis<'f> {
     #[inline(always)]
     pub(crate) fn screen(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
         let (left, right) = (self.aliases.target(a), self.aliases.target(b));
-        // As in LLVM, addresses that plainly overlap outweigh types that say they cannot.
+        // In C, a store gives allocated memory a new type. So between accesses that come from one
+        // pointer, it is for their addresses to decide.
         if self.aliases.types_differ(left, right)
-            && !(left.roots == right.roots && self.plainly_overlap(a, b))
+            && (!self.aliases.share_a_root(left, right) || self.are_other_members(a, b))
         {
             return Screening::Apart;
         }
+        self.screen_objects(a, b, shared)
+    }
+
+    /// The same, whatever their types.
+    #[inline(always)]
+    pub(crate) fn screen_objects(&mut self, a: AccessId, b: AccessId, shared: u32) -> Screening {
+        let (left, right) = (self.aliases.target(a), self.aliases.target(b));
         let relation = self.aliases.relation(left, right);
         if relation == Relation::Apart {
             return Screening::Apart;
@@ -255,8 +263,9 @@ impl<'f> Analysis<'f> {
         }
     }
 
-    fn plainly_overlap(&mut self, a: AccessId, b: AccessId) -> bool {
-        self.addresses(a, b).is_ok_and(|[a, b]| a.overlaps_at_fixed_gap(b) == Some(true))
+    pub(crate) fn types_differ(&mut self, a: AccessId, b: AccessId) -> bool {
+        let (left, right) = (self.aliases.target(a), self.aliases.target(b));
+        self.aliases.types_differ(left, right)
     }
 
     pub(crate) fn footprint(&mut self, access: AccessId) -> Result<Rc<Footprint>, Doubt> {

@@ -7,7 +7,8 @@ use crate::directive::Directive;
 use crate::model::{EffectKind, LoopId, Source, ValueId};
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
-use crate::transform::{Obstacle, Request};
+use crate::transform::understood::Unfamiliar;
+use crate::transform::{Obstacle, Request, Uncertainty};
 use crate::verdict::{Condition, Reason};
 
 pub(crate) fn applied(
@@ -76,6 +77,26 @@ pub(crate) fn left_alone(
     };
     let request = Request { directive: Directive::Parallel, loops: vec![id] };
     lead.then(Writer::about(analysis, source, id).obstacle(obstacle, &request))
+}
+
+pub(crate) fn function_left_alone(what: Unfamiliar) -> Message {
+    not_optimised("Unproved", "could not prove it safe: ").then(unfamiliar(what))
+}
+
+fn unfamiliar(what: Unfamiliar) -> Message {
+    match what {
+        Unfamiliar::Target(triple) => {
+            Message::of("loops are transformed only for x86-64 and AArch64, and not for ")
+                .quoted("Target", triple)
+        }
+        Unfamiliar::NoVectorUnit => {
+            Message::of("the function is compiled without vector registers")
+        }
+        Unfamiliar::Convention => Message::of("the function is not called in the ordinary way"),
+        Unfamiliar::Attribute(name) => {
+            Message::of("the function is marked ").quoted("Attribute", name)
+        }
+    }
 }
 
 pub fn cannot_apply(directive: impl ToString) -> Message {
@@ -176,6 +197,32 @@ impl Writer<'_, '_> {
             Obstacle::Effect(effect) => self.reason(Reason::Effect(effect), id),
             Obstacle::NothingToFuse => Message::of("its block has only one loop"),
             Obstacle::Allocates => Message::of("the nest allocates stack memory"),
+            Obstacle::Unfamiliar(what) => unfamiliar(what),
+            Obstacle::AddressSpace(access) => {
+                self.located("Source", access).text(" is in another address space")
+            }
+            Obstacle::Immovable(value, intrinsic) => {
+                let subject =
+                    intrinsic.map_or("a call or an 'asm'".into(), |name| format!("'{name}'"));
+                self.a_value(&subject, value).text(" cannot be moved to another function")
+            }
+            Obstacle::Rounding(value, why) => {
+                let (subject, rest) = match why {
+                    Uncertainty::Contraction => (
+                        "a multiply-add",
+                        " is rounded once or twice as later passes choose; -ffp-contract=off would settle that",
+                    ),
+                    Uncertainty::Library => (
+                        "a call",
+                        " may round another way if LLVM folds it, or takes it from a vector library",
+                    ),
+                    Uncertainty::Liberty => (
+                        "an operation",
+                        " has a flag, such as -freciprocal-math, that lets its result depend on the loops' order",
+                    ),
+                };
+                self.a_value(subject, value).text(rest)
+            }
             Obstacle::Irreducible => self.reason(Reason::Irreducible, id),
             Obstacle::Uncounted(id) => self.a_loop(id).text(
                 " does not run a number of times that is linear in the counters around it, \
@@ -208,6 +255,11 @@ impl Writer<'_, '_> {
             Obstacle::Ring(access) => self.located("Source", access).text(" goes round in a ring"),
             Obstacle::TooLarge => Message::of("the nest is too large"),
         }
+    }
+
+    fn a_value(&self, subject: &str, value: ValueId) -> Message {
+        Message::of(subject)
+            .then(self.at("SourceLocation", self.judge.source.value_location(value)))
     }
 
     fn scalar(&self, value: ValueId) -> Message {

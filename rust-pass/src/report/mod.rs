@@ -11,7 +11,9 @@ mod wording;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::directives::{applied, fell_with, left_alone, optimised, refused};
+pub(crate) use self::directives::{
+    applied, fell_with, function_left_alone, left_alone, optimised, refused,
+};
 pub use self::directives::{cannot_apply, not_optimised};
 pub use self::message::{Message, Piece};
 use crate::model::{Location, LoopId, Source};

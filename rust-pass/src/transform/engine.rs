@@ -9,22 +9,25 @@ use rustc_hash::FxHashSet;
 use super::evaluate::Evaluator;
 use super::invariants::Invariants;
 use super::legality::{Asks, Assumed, Checker, Finding, Question};
-use super::plan::{Plan, Preparation, Test};
+use super::plan::{Plan, Preparation, Rounding, Test};
 use super::reach::Reaches;
 use super::region::Region;
 use super::scan;
 use super::schedule::Schedule;
+use super::scopes::Classes;
 use super::space::Space;
 use super::statements::{Place, Program, Touch};
-use super::{Obstacle, Request, edit, storage};
+use super::understood::has_weak_references;
+use super::{Obstacle, Request, edit, interleaving, rounding, storage, wrapping};
 use crate::model::{LoopId, ValueId};
-use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
+use crate::pair::{Analysis, Screening};
 use crate::verdict::Condition;
 
 pub struct Engine<'a, 'f> {
     pub evaluator: Evaluator<'a, 'f>,
     pub reaches: Reaches,
+    rounding: Rounding,
     /// The statements with no value saved, and what they take for granted.
     plain: Option<(Rc<Program>, Assumed)>,
 }
@@ -53,7 +56,8 @@ impl<'a, 'f> Engine<'a, 'f> {
         }
         let mut space = Space::new(analysis, region).map_err(Obstacle::Uncounted)?;
         let reaches = Reaches::new(&mut space);
-        Ok(Self { evaluator: Evaluator::new(space, invariants), reaches, plain: None })
+        let rounding = rounding::settle(&mut space, &reaches)?;
+        Ok(Self { evaluator: Evaluator::new(space, invariants), reaches, rounding, plain: None })
     }
 
     fn checker<'c>(&'c mut self, program: &'c Program, assumed: Assumed) -> Checker<'c, 'a, 'f> {
@@ -61,12 +65,51 @@ impl<'a, 'f> Engine<'a, 'f> {
     }
 
     fn program(&mut self, saved: &FxHashSet<ValueId>) -> Result<(Rc<Program>, Assumed), Obstacle> {
-        let (program, invariants) =
-            (Program::new(&mut self.evaluator, &self.reaches, saved)?, self.evaluator.invariants);
-        let mut checker = self.checker(&program, Assumed::default());
-        check_invariants(&mut checker, invariants)?;
-        let assumed = checker.assumed;
+        let mut saved = saved.clone();
+        let program = loop {
+            let program = Program::new(&mut self.evaluator, &self.reaches, &saved)?;
+            let (count, evaluator) = (saved.len(), &mut self.evaluator);
+            let repeated = program.repeated_freezes(evaluator).into_iter();
+            saved.extend(repeated.filter(|&id| evaluator.make_available(id).is_none()));
+            if saved.len() == count {
+                break program;
+            }
+        };
+        let assumed = self.check_invariants(&program)?;
         Ok((program.into(), assumed))
+    }
+
+    /// No store may change what an invariant load reads.
+    fn check_invariants(&mut self, program: &Program) -> Result<Assumed, Obstacle> {
+        let mut assumed = Assumed::default();
+        let invariants = self.evaluator.invariants.iter();
+        for (load, id) in invariants.filter_map(|(&id, own)| Some((own.load?, id))).sorted() {
+            let place = Place::Memory(load);
+            let read = Touch { place, writes: false, depth: 0, position: (0, 0), value: None };
+            for (statement, own) in program.statements.iter().enumerate() {
+                for touch in own.touches.iter().filter(|touch| touch.writes) {
+                    let Place::Memory(store) = touch.place else { continue };
+                    let question = Question {
+                        earlier: (statement, touch),
+                        later: (statement, &read),
+                        levels: Vec::new(),
+                        asks: Asks::Ever,
+                    };
+                    // No valid load follows a store of another type, so one before all stores is right.
+                    let analysis = &mut *self.evaluator.space.analysis;
+                    if analysis.types_differ(load, store)
+                        && (analysis.screen(load, store, 0) == Screening::Apart
+                            || self.evaluator.make_available(id).is_some())
+                    {
+                        continue;
+                    }
+                    let mut checker = self.checker(program, assumed);
+                    checker.ask(&question).map_err(|_| Obstacle::Unsteady(load, store))?;
+                    assumed = checker.assumed;
+                }
+            }
+        }
+        Ok(assumed)
     }
 
     pub fn plain_program(&mut self) -> Result<(Rc<Program>, Assumed), Obstacle> {
@@ -129,11 +172,32 @@ impl<'a, 'f> Engine<'a, 'f> {
         if schedule.remainders().all(|remainder| checker.check(&remainder).is_ok()) {
             (schedule.has_plain_remainders, assumed) = (true, checker.assumed);
         }
-        let Self { mut evaluator, reaches, .. } = self;
+        let mut checker = self.checker(&program, assumed);
+        interleaving::withhold_proofs(&mut schedule, &mut checker);
+        let mut assumed = checker.assumed;
+
+        let Self { mut evaluator, reaches, rounding, .. } = self;
         let region = evaluator.space.region;
+        for &separation in &assumed.separations {
+            reaches.separate(&mut evaluator, separation).map_err(Obstacle::NoExtent)?;
+        }
+        // Two pointers of different types may be to one buffer, which a store gives its new type.
+        // Where that cannot be checked, we trust the types, as LLVM does.
+        let classes = Classes::new(&mut evaluator, &reaches);
+        for &separation in &classes.differ_in_type {
+            if !assumed.separations.contains(&separation)
+                && reaches.separate(&mut evaluator, separation).is_ok()
+            {
+                assumed.separations.insert(separation);
+            }
+        }
         let mut conditions = reaches.conditions(&assumed.separations);
-        let apart =
-            reaches.separate(&mut evaluator, &assumed.separations).map_err(Obstacle::NoExtent)?;
+        for ([a, b], check) in assumed.members {
+            if !evaluator.space.assume(check, &[]) {
+                return Err(Obstacle::Doubt(a, b, Doubt::MayOverlap));
+            }
+            conditions.push(Condition::NoOverlap(a, b));
+        }
         for (access, fit) in assumed.rows {
             if evaluator.space.assume(fit.check, &[]) {
                 conditions.push(Condition::RowFits(access, fit.stride));
@@ -143,9 +207,10 @@ impl<'a, 'f> Engine<'a, 'f> {
         }
 
         let (mut cells, mut indices) = (Vec::new(), vec![Vec::new(); schedule.entries.len()]);
+        let mut room = storage::Room { stack_bytes: storage::STACK_BYTES, may_allocate };
         for (index, scalar) in program.scalars.iter().enumerate() {
             let (own, users) =
-                storage::allot(&mut evaluator, &program, &schedule, index, may_allocate)
+                storage::allot(&mut evaluator, &program, &schedule, index, &mut room)
                     .ok_or(Obstacle::NoRoom(scalar.value))?;
             cells.push(own);
             users.into_iter().for_each(|(user, value)| indices[user].push((index, value)));
@@ -155,49 +220,21 @@ impl<'a, 'f> Engine<'a, 'f> {
         for check in std::mem::take(&mut evaluator.space.checks) {
             evaluator.require(&check).ok_or(Obstacle::NoBounds)?;
         }
-        let prologue: Vec<Preparation> = evaluator.prologue;
         let recipes = program.statements.iter().map(|statement| statement.recipe.clone()).collect();
         let plan = Plan {
             entry: region.entry,
             exit: region.exit,
             blocks: region.blocks.clone(),
-            prologue,
+            scopes: classes.scopes(&evaluator, &assumed.separations),
+            rounding,
+            wrapping: wrapping::values(&mut evaluator.space, &reaches, &program),
+            has_weak_references: has_weak_references(&evaluator.space.analysis.host.environment()),
+            prologue: evaluator.prologue,
             cells,
             body,
             recipes,
             results: program.results.clone(),
-            apart,
         };
         Ok(Success { plan, conditions })
     }
-}
-
-/// No store may change what an invariant load reads.
-fn check_invariants(checker: &mut Checker, invariants: &Invariants) -> Result<(), Obstacle> {
-    let program = checker.program;
-    for load in invariants.values().filter_map(|invariant| invariant.load).sorted() {
-        let read = Touch {
-            place: Place::Memory(load),
-            writes: false,
-            depth: 0,
-            position: (0, 0),
-            value: None,
-        };
-        for (statement, touch) in program
-            .statements
-            .iter()
-            .enumerate()
-            .flat_map(|(index, own)| own.touches.iter().map(move |touch| (index, touch)))
-        {
-            let (Place::Memory(store), true) = (touch.place, touch.writes) else { continue };
-            let question = Question {
-                earlier: (statement, touch),
-                later: (statement, &read),
-                levels: Vec::new(),
-                asks: Asks::Ever,
-            };
-            checker.ask(&question).map_err(|_| Obstacle::Unsteady(load, store))?;
-        }
-    }
-    Ok(())
 }

@@ -24,6 +24,8 @@ pub struct Evaluator<'a, 'f> {
     defined: FxHashSet<Var>,
     hoisted: FxHashSet<ValueId>,
     hoisting: FxHashSet<ValueId>,
+    /// The hoisted loads that the original may never make, and what is computed from them.
+    speculated: FxHashSet<ValueId>,
 }
 
 /// What code may take for granted where it stands.
@@ -45,6 +47,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             defined: FxHashSet::default(),
             hoisted: FxHashSet::default(),
             hoisting: FxHashSet::default(),
+            speculated: FxHashSet::default(),
         }
     }
 
@@ -219,9 +222,15 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             return Some(());
         }
         invariant.operands.iter().try_for_each(|&operand| self.make_available(operand))?;
-        if !(invariant.is_harmless
-            || invariant.load.is_some() && self.space.analysis.host.can_always_load(id))
-        {
+        // What a load says of its pointer, such as that it can be read, holds only where the load runs.
+        let rests_on_guess = invariant.operands.iter().any(|own| self.speculated.contains(own));
+        let is_safe_load = invariant.load.is_some()
+            && !rests_on_guess
+            && self.space.analysis.host.can_always_load(id);
+        if is_safe_load || invariant.is_harmless && rests_on_guess {
+            self.speculated.insert(id);
+        }
+        if !(invariant.is_harmless || is_safe_load) {
             // Whether one of its places is reached may depend on the value itself.
             self.hoisting.insert(id).then_some(())?;
             let mut blocks = [&invariant.block].into_iter().chain(&invariant.twins);

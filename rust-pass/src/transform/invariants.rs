@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::region::Region;
-use crate::model::{AccessId, BlockId, Exit, Function, Op, Origin, Size, ValueId};
+use crate::model::{AccessId, BlockId, Exit, Form, Function, Host, Op, Origin, Size, ValueId};
 
 /// What a moved value was.
 pub struct Invariant {
@@ -23,12 +23,12 @@ pub struct Invariant {
 
 pub type Invariants = FxHashMap<ValueId, Invariant>;
 
-pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
+pub fn hoist(function: &mut Function, host: &dyn Host, region: &Region) -> Invariants {
     let steering = steering_values(function, region);
     let effects: FxHashSet<_> =
         function.effects.iter().filter_map(|effect| effect.instruction).collect();
     let mut invariants = Invariants::default();
-    let mut first_of_kind = FxHashMap::default();
+    let mut firsts: FxHashMap<_, Vec<ValueId>> = FxHashMap::default();
     let mut twins = FxHashMap::default();
     for &block in &region.blocks {
         let instructions = function.blocks[block].instructions.clone();
@@ -51,26 +51,36 @@ pub fn hoist(function: &mut Function, region: &Region) -> Invariants {
                 .iter()
                 .map(|operand| *twins.get(operand).unwrap_or(operand))
                 .collect();
-            let kind = match value.op {
-                Op::Load(_) => Some(String::new()),
-                Op::Arithmetic(..)
-                | Op::Offset { .. }
-                | Op::Copy
-                | Op::SignExtend
-                | Op::ZeroExtend { .. } => Some(format!("{:?}", value.op)),
-                _ => None,
-            };
             // Two loads of one pointer must be one value to the analysis, or they would look like two arrays.
-            let key = kind
-                .filter(|_| value.ty.width().is_some())
-                .map(|kind| (kind, format!("{:?}", value.ty), operands));
-            let first = key.map_or(id, |key| *first_of_kind.entry(key).or_insert(id));
+            let is_twin = |&first: &ValueId| match (&function.values[first].op, &value.op) {
+                // Before LLVM 15, two pointers to one place can have different types.
+                (Op::Load(_), Op::Load(_)) => {
+                    let [a, b] = [first, id]
+                        .map(|own| (function.values[own].ty, host.details(own).address_space));
+                    a == b
+                }
+                (
+                    own,
+                    Op::Arithmetic(..)
+                    | Op::Offset { .. }
+                    | Op::Copy
+                    | Op::SignExtend
+                    | Op::ZeroExtend { .. },
+                ) => own == &value.op && host.is_same_operation(first, id),
+                _ => false,
+            };
+            let alike = firsts.entry(operands).or_default();
+            let first = alike.iter().copied().find(is_twin).filter(|_| value.ty.width().is_some());
+            let first = first.unwrap_or_else(|| *alike.push_mut(id));
             let is_harmless = match value.op {
                 Op::Arithmetic(operator, _) => {
                     !operator.divides()
                         || matches!(function.values[value.operands[1]].op, Op::Constant(1..))
                 }
-                Op::Load(_) | Op::Input(_) | Op::Other => false,
+                Op::Load(_) | Op::Input(_) => false,
+                Op::Other => host.details(id).form == Form::Freeze,
+                // A call may return its argument, and do more.
+                Op::Copy => value.operands.len() == 1,
                 _ => true,
             };
             invariants.insert(

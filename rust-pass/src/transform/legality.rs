@@ -38,6 +38,8 @@ pub enum Finding {
 pub struct Assumed {
     pub separations: BTreeSet<Separation>,
     pub rows: Vec<(AccessId, RowFit)>,
+    /// Arrays of different types behind one pointer, as in a struct, with the check that they do not meet.
+    pub members: Vec<([AccessId; 2], Formula)>,
 }
 
 /// A question about an instance of one touch, and an instance of another that the original runs later.
@@ -245,6 +247,12 @@ impl Checker<'_, '_, '_> {
                 Ok(conflict) if chosen[0].stride == rows[0].stride => outcome = Ok(conflict),
                 _ => {}
             }
+        }
+        if self.space.analysis.types_differ(accesses[0], accesses[1])
+            && let Some(check) = self.reaches.keep_apart(self.space, accesses)
+        {
+            self.assumed.members.push((accesses, check));
+            return Ok(None);
         }
         outcome
     }

@@ -8,6 +8,7 @@
 mod edit;
 mod engine;
 mod evaluate;
+mod interleaving;
 mod invariants;
 mod legality;
 pub mod plan;
@@ -16,13 +17,17 @@ mod projection;
 mod reach;
 mod recipe;
 mod region;
+mod rounding;
 mod rows;
 mod scalars;
 mod scan;
 mod schedule;
+mod scopes;
 mod space;
 mod statements;
 mod storage;
+pub mod understood;
+mod wrapping;
 
 use itertools::Itertools;
 
@@ -30,6 +35,8 @@ use self::engine::{Engine, Success};
 use self::invariants::Invariants;
 use self::plan::Plan;
 use self::region::Region;
+pub(crate) use self::rounding::Uncertainty;
+use self::understood::Unfamiliar;
 use crate::directive::Directive;
 use crate::model::{AccessId, EffectId, Function, Host, LoopId, Source, ValueId};
 use crate::pair::answer::Doubt;
@@ -64,6 +71,12 @@ pub(crate) enum Obstacle {
     Unsteady(AccessId, AccessId),
     Effect(EffectId),
     Allocates,
+    Unfamiliar(Unfamiliar),
+    AddressSpace(AccessId),
+    /// A call that may do something else in another function, with its name if it is an intrinsic.
+    Immovable(ValueId, Option<String>),
+    /// The bits of this value depend on what LLVM's later passes do.
+    Rounding(ValueId, Uncertainty),
     Irreducible,
     Uncounted(LoopId),
     /// Later code uses a value of the loop's last iteration.
@@ -97,7 +110,7 @@ pub fn decide(
 ) -> Option<Decision> {
     let stacks = stacks(function, requests);
     let root = stacks.last()?;
-    let prepared = prepare(function, &requests[root[0]].loops);
+    let prepared = prepare(function, host, &requests[root[0]].loops);
     let analysis = &mut Analysis::new(function, host, steps);
     let prepared = prepared.and_then(|(region, invariants)| {
         let is_kept = |request: &Request| {
@@ -186,10 +199,15 @@ pub fn decide(
 }
 
 /// Finds the region of some sibling loops, and changes the model to suit it.
-fn prepare(function: &mut Function, loops: &[LoopId]) -> Result<(Region, Invariants), Obstacle> {
+fn prepare(
+    function: &mut Function,
+    host: &dyn Host,
+    loops: &[LoopId],
+) -> Result<(Region, Invariants), Obstacle> {
     let region = Region::new(function, loops)?;
+    understood::check(function, host, &region)?;
     invariants::hide_earlier_phis(function, &region);
-    let invariants = invariants::hoist(function, &region);
+    let invariants = invariants::hoist(function, host, &region);
     Ok((region, invariants))
 }
 
@@ -235,7 +253,7 @@ pub fn verdicts(
     steps: u64,
 ) -> Option<Vec<Remark>> {
     let region = Region::new(function, &[id]).ok()?;
-    let invariants = invariants::hoist(function, &region);
+    let invariants = invariants::hoist(function, host, &region);
     let analysis = &mut Analysis::new(function, host, steps);
     let stores = function.accesses.indices().filter(|&access| {
         function.accesses[access].writes && region.holds(function.block_of(access))
@@ -243,6 +261,9 @@ pub fn verdicts(
     let mut pairs =
         invariants.values().filter_map(|invariant| invariant.load).cartesian_product(stores);
     pairs
-        .all(|(load, store)| analysis.screen(load, store, region.depth) == Screening::Apart)
+        .all(|(load, store)| {
+            analysis.types_differ(load, store)
+                || analysis.screen(load, store, region.depth) == Screening::Apart
+        })
         .then(|| report::remarks(analysis, source, &[]))
 }

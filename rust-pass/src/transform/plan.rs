@@ -1,5 +1,7 @@
 //! The new code for a region, as plain data. The host writes it out and decides nothing.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::model::{BlockId, LoopId, Order, ValueId};
 
 /// A 64-bit integer that the new code keeps. Defining it again hides the earlier value.
@@ -19,15 +21,46 @@ pub struct Plan {
     pub recipes: Vec<Vec<Piece>>,
     /// The values that later code uses, and the cells that end up with them.
     pub results: Vec<(ValueId, usize)>,
-    /// For each group of accesses, the groups that the prologue has shown it to be apart from.
-    pub apart: Vec<Vec<usize>>,
+    pub scopes: Scopes,
+    pub rounding: Rounding,
+    /// The loads and stores whose addresses LLVM must not see through, and the phis whose values.
+    pub wrapping: FxHashSet<ValueId>,
+    /// `malloc` may be missing from the link, and the original then runs.
+    pub has_weak_references: bool,
 }
 
 impl Plan {
-    /// Whether small inputs take the original.
-    pub fn is_guarded(&self) -> bool {
-        self.prologue.iter().any(|step| matches!(step, Preparation::Decide))
+    /// The start of the prologue, which sends small inputs to the original.
+    pub fn size_tests(&self) -> &[Preparation] {
+        let last = self.prologue.iter().rposition(|step| matches!(step, Preparation::Decide));
+        &self.prologue[..last.unwrap_or(0)]
     }
+}
+
+#[derive(Debug)]
+pub struct Scopes {
+    /// The class of each load and store.
+    pub classes: FxHashMap<ValueId, usize>,
+    /// For each class, those with which it shares no byte that is written.
+    pub apart: Vec<Vec<usize>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Rounding {
+    pub sums: FxHashMap<ValueId, Contraction>,
+    /// The target always has FMA, but its vectoriser may part a multiply-add that only allows it.
+    pub needs_fma: bool,
+}
+
+/// How to write a floating-point sum.
+#[derive(Clone, Copy, Debug)]
+pub enum Contraction {
+    /// With the product that is this operand.
+    Fused { product: usize },
+    /// With no product.
+    Apart,
+    /// It is a multiply-add already.
+    AsWritten,
 }
 
 #[derive(Debug)]
@@ -50,7 +83,10 @@ pub struct Cells {
 
 #[derive(Debug)]
 pub enum Count {
-    OnStack(u32),
+    OnStack {
+        count: u32,
+        fills_lines: bool,
+    },
     /// If there is no memory, the original runs.
     OnHeap(Name),
 }
@@ -146,7 +182,6 @@ pub struct Copy {
     pub value: ValueId,
     /// In place of a load's or a store's own.
     pub address: Option<Closed>,
-    pub group: Option<usize>,
     /// It is part of a reordered reduction, so its promises of no overflow are void.
     pub is_reordered: bool,
 }
@@ -165,6 +200,12 @@ pub struct Closed {
 pub fn index_of(cells: usize) -> Name {
     usize::MAX - cells
 }
+
+/// Cells that fill lines of the cache start on one.
+pub const LINE_BYTES: u32 = 64;
+
+/// The attribute of a function that holds a nest's new loops.
+pub const NEST_FUNCTION: &str = "xTool.nest";
 
 /// The property of a loop that has had its turn, which the planner then leaves alone.
 pub const DONE: &str = "xTool.done";

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
@@ -81,25 +82,36 @@ impl Reaches {
             .collect()
     }
 
-    /// Adds the checks, and returns what each group is then apart from. The error is an access whose
-    /// extent cannot be worked out.
-    pub fn separate(
-        &self,
-        evaluator: &mut Evaluator,
-        separations: &BTreeSet<Separation>,
-    ) -> Result<Vec<Vec<usize>>, AccessId> {
-        let mut apart = vec![Vec::new(); self.groups.len()];
-        for &(a, b) in separations {
-            let ([start_a, end_a], [start_b, end_b]) =
-                (self.extent(evaluator, a)?, self.extent(evaluator, b)?);
-            evaluator.prologue.push(Preparation::Require(Test::Any(vec![
-                Test::AtMost(end_a, start_b),
-                Test::AtMost(end_b, start_a),
-            ])));
-            apart[a].push(b);
-            apart[b].push(a);
+    /// Adds the check. The error is an access whose extent cannot be worked out.
+    pub fn separate(&self, evaluator: &mut Evaluator, (a, b): Separation) -> Result<(), AccessId> {
+        let ([start_a, end_a], [start_b, end_b]) =
+            (self.extent(evaluator, a)?, self.extent(evaluator, b)?);
+        evaluator.prologue.push(Preparation::Require(Test::Any(vec![
+            Test::AtMost(end_a, start_b),
+            Test::AtMost(end_b, start_a),
+        ])));
+        Ok(())
+    }
+
+    /// A condition under which all bytes of one access come before all of another through the same
+    /// pointer, or after. Absent if ordinary use would break it.
+    pub fn keep_apart(&self, space: &mut Space, accesses: [AccessId; 2]) -> Option<Formula> {
+        let (function, region) = (space.analysis.function, space.region);
+        let loops = accesses.map(|access| region.loops_around(function, function.block_of(access)));
+        let footprints = [self.footprint(accesses[0])?, self.footprint(accesses[1])?];
+        (self.group(accesses[0])? == self.group(accesses[1])?).then_some(())?;
+        let mut orders = Vec::new();
+        for (low, high) in [(0, 1), (1, 0)] {
+            let ends =
+                space.peaks(&(&footprints[low].address + &footprints[low].size), &loops[low])?;
+            let starts = space.peaks(&-footprints[high].address.clone(), &loops[high])?;
+            let pairs = ends.iter().cartesian_product(&starts);
+            orders.push(Formula::all(
+                pairs.map(|(end, start)| Formula::non_negative(-(end + start))),
+            ));
         }
-        Ok(apart)
+        let check = space.atoms().simplify(Formula::any(orders));
+        loops.iter().all(|loops| space.is_ordinary(&check, loops)).then_some(check)
     }
 
     /// The first byte of a group, and the one past its last.

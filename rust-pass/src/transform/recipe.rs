@@ -193,7 +193,7 @@ impl Cook<'_, '_, '_> {
                 value,
             });
         }
-        let (mut address, mut group) = (None, None);
+        let mut address = None;
         if let Op::Load(access) | Op::Store(access) = own.op {
             // LLVM's later passes read an address in the counters better than the source's arithmetic.
             let ty = function.values[function.accesses[access].address].ty;
@@ -207,11 +207,10 @@ impl Cook<'_, '_, '_> {
                 });
             }
             operands = &operands[..operands.len() - usize::from(address.is_some())];
-            group = self.reaches.group(access);
         }
         slice.needed.extend(operands);
         let is_reordered = self.scalars.iter().any(|scalar| scalar.fold.contains(&value));
-        slice.actions.push(Action::Copy(Copy { value, address, group, is_reordered }));
+        slice.actions.push(Action::Copy(Copy { value, address, is_reordered }));
     }
 
     /// Takes what the statement needs from a loop that has ended before it.

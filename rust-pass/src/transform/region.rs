@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Obstacle;
-use crate::model::{BlockId, EffectKind, Exit, Function, LoopId, Op, Origin};
+use crate::model::{AccessId, BlockId, EffectKind, Exit, Function, LoopId, Op, Origin, ValueId};
 
 /// Past these sizes a region is left as it is.
 const MOST_BLOCKS: usize = 400;
@@ -101,6 +101,18 @@ impl Region {
         let mut loops: Vec<_> = around.take_while(|id| self.loops.contains_key(id)).collect();
         loops.reverse();
         loops
+    }
+
+    pub fn instructions<'r>(
+        &'r self,
+        function: &'r Function,
+    ) -> impl Iterator<Item = ValueId> + 'r {
+        self.blocks.iter().flat_map(|&block| &function.blocks[block].instructions).copied()
+    }
+
+    pub fn accesses<'r>(&'r self, function: &'r Function) -> impl Iterator<Item = AccessId> + 'r {
+        let effects = self.blocks.iter().flat_map(|&block| function.effects_in(block));
+        effects.flat_map(|effect| function.effects[effect].accesses())
     }
 
     fn check_contents(&self, function: &Function) -> Result<(), Obstacle> {

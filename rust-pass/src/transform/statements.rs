@@ -9,7 +9,7 @@ use super::plan::{Action, Closed, Piece};
 use super::reach::Reaches;
 use super::recipe::Cook;
 use super::scalars::{Carried, Scalar};
-use crate::model::{AccessId, BlockId, LoopId, Op, ValueId};
+use crate::model::{AccessId, BlockId, Form, LoopId, Op, ValueId};
 use crate::symbolic::Reading;
 
 const MOST_STATEMENTS: usize = 100;
@@ -52,6 +52,8 @@ pub struct Program {
     pub statements: Vec<Statement>,
     pub scalars: Vec<Scalar>,
     pub results: Vec<(ValueId, usize)>,
+    /// The phis that scalars stand for.
+    pub phis: Vec<ValueId>,
 }
 
 /// The step of a block's instruction. A read of what it has just saved is one later.
@@ -166,7 +168,28 @@ impl Program {
             Cook { evaluator, reaches, scalars: &scalars, of_phi: &of_phi, savings: &savings };
         let rest = goals.into_iter().map(|(goal, block, step)| cook.statement(goal, block, step));
         let statements = first.into_iter().map(Ok).chain(rest).collect::<Result<_, _>>()?;
-        Ok(Self { statements, scalars, results })
+        Ok(Self { statements, scalars, results, phis: phis.iter().map(|own| own.1).collect() })
+    }
+
+    /// The freezes that the statements would run more often than the original does. Two runs of one
+    /// may give different values.
+    pub fn repeated_freezes(&self, evaluator: &Evaluator) -> Vec<ValueId> {
+        let (analysis, region) = (&evaluator.space.analysis, evaluator.space.region);
+        let copies = self.statements.iter().flat_map(|statement| {
+            let actions = statement.recipe.iter().flat_map(|piece| &piece.actions);
+            actions.filter_map(move |action| match action {
+                Action::Copy(copy) => Some((copy.value, statement.loops.len())),
+                _ => None,
+            })
+        });
+        let mut seen = FxHashSet::default();
+        let repeated = copies.filter(|&(id, depth)| {
+            let home = |block| region.loops_around(analysis.function, block).len();
+            analysis.function.values[id].op == Op::Other
+                && analysis.host.details(id).form == Form::Freeze
+                && (!seen.insert(id) || evaluator.home(id).map(home) != Some(depth))
+        });
+        repeated.map(|copy| copy.0).collect()
     }
 }
 

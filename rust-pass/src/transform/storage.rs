@@ -7,15 +7,22 @@
 use itertools::Itertools;
 
 use super::evaluate::Evaluator;
-use super::plan::{Cells, Count, Expression, Preparation, Test};
+use super::plan::{Cells, Count, Expression, LINE_BYTES, Preparation, Test};
 use super::scan::linear;
 use super::schedule::{Entry, Level, Role, Schedule};
 use super::statements::{Place, Program};
 use crate::math::{Linear, Term, Var};
 use crate::symbolic::atoms::{Atoms, Kind};
 
-const MOST_ON_STACK: i128 = 4096;
+/// New code may take 4 KiB of stack. The rest of that is for its arguments and spilled registers.
+pub const STACK_BYTES: i128 = 2304;
 const MOST_ON_HEAP: i64 = 1 << 25;
+
+/// Where the cells of the next scalar may go.
+pub struct Room {
+    pub stack_bytes: i128,
+    pub may_allocate: bool,
+}
 
 /// One dimension of a scalar's cells.
 struct Axis {
@@ -38,7 +45,7 @@ pub fn allot(
     program: &Program,
     schedule: &Schedule,
     index: usize,
-    may_allocate: bool,
+    room: &mut Room,
 ) -> Option<(Cells, Vec<(usize, Expression)>)> {
     let scalar = &program.scalars[index];
     let uses = |entry: &Entry| {
@@ -86,6 +93,8 @@ pub fn allot(
         })
     });
 
+    let size = i128::from(evaluator.space.analysis.host.details(scalar.value).bytes);
+    (size != i128::from(u64::MAX)).then_some(())?;
     let (mut lengths, mut fixed) = (Vec::new(), Some(1));
     for axis in &axes {
         let ends = match &axis.window {
@@ -94,9 +103,9 @@ pub fn allot(
         };
         let most = ends
             .iter()
-            .map(|end| evaluator.space.atoms().range(end).hi.clamp(0, MOST_ON_STACK) + 1)
+            .map(|end| evaluator.space.atoms().range(end).hi.clamp(0, STACK_BYTES) + 1)
             .max()?;
-        fixed = fixed.map(|count| count * most).filter(|&count| count <= MOST_ON_STACK);
+        fixed = fixed.map(|count| count * most).filter(|&count| count <= STACK_BYTES);
         let ends = ends
             .into_iter()
             .map(|end| evaluator.before(&(end + 1)))
@@ -104,10 +113,20 @@ pub fn allot(
         let length = Expression::Greatest(ends.collect::<Option<_>>()?);
         lengths.push(evaluator.define(length));
     }
-    let count = match fixed {
-        Some(count) => Count::OnStack(count as u32),
+    let line = i128::from(LINE_BYTES);
+    let fills_lines = |count: i128| count * size >= 4 * line;
+    // A single cell becomes a register.
+    let bytes = |count: i128| match count {
+        1 => 0,
+        _ => count * size + if fills_lines(count) { (-count * size).rem_euclid(line) } else { 0 },
+    };
+    let count = match fixed.filter(|&count| bytes(count) <= room.stack_bytes) {
+        Some(count) => {
+            room.stack_bytes -= bytes(count);
+            Count::OnStack { count: count as u32, fills_lines: fills_lines(count) }
+        }
         None => {
-            (may_allocate && evaluator.space.analysis.host.can_allocate()).then_some(())?;
+            (room.may_allocate && evaluator.space.analysis.host.can_allocate()).then_some(())?;
             let count = evaluator.define(Expression::Product(
                 lengths.iter().copied().map(Expression::Name).collect(),
             ));

@@ -8,11 +8,10 @@ use super::pace::{Use, pace};
 use super::profile::{Offset, Profile, Stream, Work};
 use crate::model::LoopId;
 use crate::transform::schedule::{Entry, Role, Schedule};
+use crate::transform::storage::STACK_BYTES;
 
 /// LLVM unrolls the loops at the bottom of a nest while they are this short, one and all.
 const SHORT: [f64; 2] = [16.0, 64.0];
-/// The planner's cells are all on the stack.
-const MOST_CELLS: f64 = 2048.0;
 const MOST_COPIES: f64 = 16.0;
 const MOST_INSTRUCTIONS: f64 = 160.0;
 /// The cycles to enter and leave a loop.
@@ -75,12 +74,21 @@ impl Model<'_> {
                 (longest, estimate.busiest) = (cycles, loops().chain(loops().nth(at)).collect());
             }
         }
-        let cells: f64 =
-            (0..self.profile.scopes.len()).map(|scalar| self.cells(schedule, scalar)).sum();
-        if cells > MOST_CELLS + self.profile.scopes.len() as f64 {
-            estimate.cycles *= 1e3 * cells.log2();
+        // The planner's cells are all on the stack.
+        if !self.fits_stack(schedule) {
+            estimate.cycles *= 1e3 * self.stack_bytes(schedule).log2();
         }
         estimate
+    }
+
+    pub fn fits_stack(&self, schedule: &Schedule) -> bool {
+        self.stack_bytes(schedule) <= STACK_BYTES as f64
+    }
+
+    fn stack_bytes(&self, schedule: &Schedule) -> f64 {
+        let sizes = self.profile.scalar_bytes.iter().enumerate();
+        let cells = sizes.map(|(scalar, bytes)| (self.cells(schedule, scalar), bytes));
+        cells.filter(|own| own.0 > 1.0).map(|(count, bytes)| count * bytes).sum()
     }
 
     fn trips(&self, entry: &Entry, at: usize, unknown: f64) -> f64 {

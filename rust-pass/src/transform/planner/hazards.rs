@@ -8,7 +8,8 @@ use crate::model::{Exit, LoopId, Op, ValueId};
 use crate::transform::Obstacle;
 use crate::transform::engine::Engine;
 use crate::transform::space::Space;
-use crate::transform::statements::{Place, Statement};
+use crate::transform::statements::Statement;
+use crate::transform::wrapping::wraps;
 
 /// Each pair of arrays may need a run-time check.
 const MOST_ARRAYS: usize = 24;
@@ -26,9 +27,13 @@ pub fn check(engine: &mut Engine, profile: &Profile) -> Result<(), Obstacle> {
         if let Some(id) = skipped_loop(&engine.evaluator.space, profile, statement) {
             return Err(Obstacle::Skips(id));
         }
-        check_rings(engine, statement)?;
     }
-    Ok(())
+    // LLVM makes no vectors of a loop with such an access, which the estimates do not know.
+    let (space, reaches) = (&mut engine.evaluator.space, &engine.reaches);
+    let mut accesses = space.region.accesses(space.analysis.function);
+    accesses
+        .find(|&access| wraps(space, reaches, access))
+        .map_or(Ok(()), |own| Err(Obstacle::Ring(own)))
 }
 
 /// A long loop that one test can skip whole. In another order, that test may run at every point.
@@ -60,20 +65,4 @@ fn depth_of(space: &Space, value: ValueId, loops: &[LoopId]) -> usize {
         }
     }
     depth
-}
-
-/// LLVM 22 can vectorise `a[i & 3]` as if it were `a[i]`, so we give it no new chance to. Such an
-/// address has a counter both by itself and under a floor.
-fn check_rings(engine: &mut Engine, statement: &Statement) -> Result<(), Obstacle> {
-    for (touch, &id) in statement.touches.iter().cartesian_product(&statement.loops) {
-        let Place::Memory(access) = touch.place else { continue };
-        let Some(footprint) = engine.reaches.footprint(access) else { continue };
-        let space = &mut engine.evaluator.space;
-        let (counter, atoms) = (space.counter(id), &*space.atoms());
-        let moving = footprint.address.vars().filter(|&var| atoms.mentions(&var.into(), counter));
-        if !moving.map(|var| atoms.factors(var).contains(&counter)).all_equal() {
-            return Err(Obstacle::Ring(access));
-        }
-    }
-    Ok(())
 }

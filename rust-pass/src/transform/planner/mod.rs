@@ -13,7 +13,7 @@ use self::profile::Profile;
 use self::search::Search;
 use super::engine::Engine;
 use super::plan::Plan;
-use super::{Obstacle, prepare};
+use super::{Obstacle, prepare, understood};
 use crate::model::{Function, Host, LoopId, Source};
 use crate::pair::Analysis;
 use crate::report::{self, Message};
@@ -44,6 +44,11 @@ pub enum Outcome {
     Unfit(Message),
 }
 
+/// Why no nest of the host's function can be changed, if so.
+pub fn refusal_of_function(host: &dyn Host) -> Option<Message> {
+    understood::check_environment(&host.environment()).err().map(report::function_left_alone)
+}
+
 /// Plans for one nest, or to fuse some [`neighbours`]. The model is of no further use afterwards.
 pub fn optimise(
     function: &mut Function,
@@ -52,7 +57,7 @@ pub fn optimise(
     loops: &[LoopId],
     settings: Settings,
 ) -> Outcome {
-    let (id, prepared) = (loops[0], prepare(function, loops));
+    let (id, prepared) = (loops[0], prepare(function, host, loops));
     let analysis = &mut Analysis::new(function, host, settings.steps);
     let planned = prepared.and_then(|(region, invariants)| {
         let mut engine = Engine::new(analysis, &region, &invariants)?;

@@ -70,6 +70,7 @@ pub struct Profile {
     sizes: Sizes,
     pub statements: Vec<Work>,
     pub scopes: Vec<Vec<LoopId>>,
+    pub scalar_bytes: Vec<f64>,
     pub original: Schedule,
     /// LLVM must load a size or a pointer again after each store, and so vectorises nothing.
     pub reloads: bool,
@@ -214,6 +215,11 @@ impl Profile {
             trips: sizes.fixed.clone(),
             sizes: sizes.clone(),
             scopes: program.scalars.iter().map(|scalar| scalar.scope.clone()).collect(),
+            scalar_bytes: program
+                .scalars
+                .iter()
+                .map(|own| space.analysis.host.details(own.value).bytes as f64)
+                .collect(),
             original: Schedule::original(&program, space),
             reloads: !assumed.separations.is_empty(),
         })

@@ -3,11 +3,6 @@
 include(cxx-bridge/Library.cmake)
 myanalysis_build_rust()
 
-# Only LLVM 14 runs the -O pipelines of the legacy pass manager.
-if(LLVM_VERSION_MAJOR LESS 15)
-  set(legacy_pipelines IPO)
-endif()
-
 add_llvm_component_library(LLVMMyAnalysis
   ${MYANALYSIS_SOURCES}
   cxx-bridge/cpp/hosts/InTree.cpp
@@ -23,11 +18,11 @@ add_llvm_component_library(LLVMMyAnalysis
   BitWriter
   Core
   Demangle
+  IPO
   Remarks
   Scalar
   Support
   TransformUtils
-  ${legacy_pipelines}
   )
 myanalysis_configure(LLVMMyAnalysis)
 

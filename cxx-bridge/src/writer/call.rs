@@ -1,0 +1,71 @@
+//! All that changes in the user's function: it calls the new one, and runs the original if that refuses.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use super::nest_function::NestFunction;
+use super::{Writer, verify};
+use crate::ffi;
+use crate::ir::{Block, Value};
+
+impl Writer<'_> {
+    /// A stack slot for each value of the region that later code uses.
+    pub(super) fn result_slots(&self) -> Vec<Value> {
+        let entry = self.handles.blocks[0];
+        self.code.enter_before(entry.first_instruction().expect("a block has a terminator"));
+        let types = self.plan.results.iter().map(|&(id, _)| self.handles.values[id].ty());
+        types.map(|ty| self.code.allocate(ty, 1)).collect()
+    }
+
+    pub(super) fn call(&mut self, nest: NestFunction, slots: &[Value]) {
+        let (own, plan) = (Value::from(self.host.function()), self.plan);
+        let split = |from: Block, to: Block| Block::from(ffi::splitEdge(from.cxx(), to.cxx()));
+        let [before, header, last, after] = [plan.entry.0, plan.entry.1, plan.exit.0, plan.exit.1]
+            .map(|id| self.handles.blocks[id]);
+        let (start, end) = (split(before, header), split(last, after));
+        let (fallback, join) = (split(start, header), split(end, after));
+        self.move_to(start);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            let [tests, done] = [c"xtool.check", c"xtool.done"].map(|name| self.code.block(name));
+            self.code.enter(tests);
+            self.prepare(plan.size_tests(), fallback);
+            let ran = self.code.call_function(nest.function, &nest.arguments);
+            self.code.branch(ran, done, fallback);
+            self.code.enter(done);
+            self.merge_results(slots, end, join);
+            start.terminator().set_successor(0, tests);
+            ffi::joinFunclet(ran.cxx());
+            verify(own);
+        }));
+        if let Err(fault) = outcome {
+            start.terminator().set_successor(0, fallback);
+            for &block in self.code.blocks.iter().filter(|block| block.end().is_none()) {
+                self.code.enter(block);
+                self.code.unreachable();
+            }
+            ffi::eraseUnreachable(own.cxx());
+            panic::resume_unwind(fault);
+        }
+    }
+
+    /// Gives later code its values from whichever side ran.
+    fn merge_results(&self, slots: &[Value], end: Block, join: Block) {
+        let originals = self.plan.results.iter().map(|&(id, _)| self.handles.values[id]);
+        let results: Vec<_> = originals
+            .zip(slots)
+            .map(|(old, &slot)| (old, self.code.load(old.ty(), slot)))
+            .collect();
+        self.code.jump(join);
+        for (old, new) in results {
+            let users: Vec<_> =
+                old.users().filter(|user| !self.region.contains(&user.parent())).collect();
+            let phi = join.insert_phi(old);
+            phi.add_incoming(old, end);
+            phi.add_incoming(new, self.code.current());
+            for user in users {
+                (0..user.operand_count())
+                    .filter(|&index| user.operand(index) == old)
+                    .for_each(|index| user.set_operand(index, phi));
+            }
+        }
+    }
+}

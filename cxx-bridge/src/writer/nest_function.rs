@@ -1,0 +1,142 @@
+//! Makes the function that holds a nest's checks and its new loops.
+//!
+//! Its parameters are known only once it is written. So it begins as a draft with none, whose code
+//! uses the values of the user's function as if they were its own.
+
+use llvm_sys::LLVMAttributeReturnIndex;
+use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
+use llvm_sys::core::*;
+use rust_pass::transform::plan::NEST_FUNCTION;
+use rust_pass::transform::understood::{OWN_ATTRIBUTES, is_inherited_attribute};
+use rustc_hash::FxHashMap;
+
+use super::{Writer, verify};
+use crate::ffi;
+use crate::function::Attribute;
+use crate::ir::Value;
+use crate::metadata::Module;
+
+/// A function that is erased with this, unless something calls it by then.
+pub struct NestFunction {
+    pub function: Value,
+    /// The values of the user's function that it takes.
+    pub arguments: Vec<Value>,
+}
+
+impl Drop for NestFunction {
+    fn drop(&mut self) {
+        if self.function.users().next().is_none() {
+            // SAFETY: nothing refers to it.
+            unsafe { LLVMDeleteFunction(self.function.raw()) }
+        }
+    }
+}
+
+impl NestFunction {
+    /// It has no code yet. It returns whether the new loops ran.
+    fn new(module: Module, arguments: Vec<Value>) -> Self {
+        let mut types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        // SAFETY: the module and the types are live.
+        let function = unsafe {
+            let flag = LLVMInt1TypeInContext(module.context());
+            let ty = LLVMFunctionType(flag, types.as_mut_ptr(), types.len() as u32, 0);
+            let function = LLVMAddFunction(module.0, c"".as_ptr(), ty);
+            LLVMSetLinkage(function, LLVMInternalLinkage);
+            LLVMSetUnnamedAddress(function, LLVMGlobalUnnamedAddr);
+            let widened = Attribute::named(module, "zeroext");
+            LLVMAddAttributeAtIndex(function, LLVMAttributeReturnIndex, widened.0);
+            Value::new(function)
+        };
+        Self { function, arguments }
+    }
+
+    /// Takes the draft's code, with a parameter for each value that the draft borrows.
+    fn from_draft(draft: Value) -> Self {
+        let (mut arguments, mut positions, mut uses) =
+            (Vec::new(), FxHashMap::default(), Vec::new());
+        let blocks: Vec<_> = draft.blocks().collect();
+        for user in blocks.iter().flat_map(|block| block.instructions()) {
+            for index in 0..user.operand_count() {
+                let used = user.operand(index);
+                if used.is_argument() || used.is_instruction() && used.parent().function() != draft
+                {
+                    let position = *positions.entry(used).or_insert(arguments.len());
+                    arguments.extend((position == arguments.len()).then_some(used));
+                    uses.push((user, index, position));
+                }
+            }
+        }
+        let nest = Self::new(Module::of(draft), arguments);
+        let parameters: Vec<_> = nest.function.parameters().collect();
+        for (user, index, position) in uses {
+            user.set_operand(index, parameters[position]);
+        }
+        for block in blocks {
+            // SAFETY: the block goes straight from one function to the other.
+            unsafe {
+                LLVMRemoveBasicBlockFromParent(block.raw());
+                LLVMAppendExistingBasicBlock(nest.function.raw(), block.raw());
+            }
+        }
+        nest
+    }
+
+    fn take_after(&self, owner: Value) {
+        let (function, name) = (self.function, [owner.name(), b".nest"].concat());
+        // SAFETY: the pointer and the length describe one string.
+        unsafe { LLVMSetValueName2(function.raw(), name.as_ptr().cast(), name.len()) };
+        let inherited = owner.attributes().into_iter();
+        let own = OWN_ATTRIBUTES.iter().chain([&NEST_FUNCTION]);
+        inherited
+            .filter(|attribute| is_inherited_attribute(&attribute.name()))
+            .chain(own.map(|name| Attribute::named(Module::of(owner), name)))
+            .for_each(|attribute| function.add_attribute(attribute));
+        function.set_section(owner.section());
+        ffi::describeAsPartOf(function.cxx(), owner.cxx());
+    }
+}
+
+impl Writer<'_> {
+    /// It leaves the region's results in `slots`.
+    pub(super) fn nest_function(&mut self, slots: &[Value]) -> NestFunction {
+        let module = self.code.module;
+        let draft = NestFunction::new(module, Vec::new());
+        self.move_to(draft.function.append_block(c"xtool.start"));
+        let [checks, refusal] = [c"xtool.check", c"xtool.refuse"].map(|name| self.code.block(name));
+        self.code.enter(self.start);
+        self.code.jump(checks);
+        self.code.enter(refusal);
+        self.code.give_back(module.integer(1, 0));
+
+        self.code.enter(checks);
+        self.prepare(&self.plan.prologue, refusal);
+        self.allocate(refusal);
+        self.declare_scopes();
+        self.steps(&self.plan.body);
+        for (&(_, cells), &slot) in self.plan.results.iter().zip(slots) {
+            self.code.store(self.read(cells, self.code.number(0)), slot);
+        }
+        self.release();
+        self.code.give_back(module.integer(1, 1));
+
+        let nest = NestFunction::from_draft(draft.function);
+        nest.take_after(self.host.function().into());
+        verify(nest.function);
+        nest
+    }
+
+    /// Tells LLVM what the analysis and the checks have shown, so that it neither asks again nor gives up.
+    fn declare_scopes(&mut self) {
+        let (module, apart) = (self.code.module, &self.plan.scopes.apart);
+        let domain = module.identity(&[module.string("xTool")]);
+        let scopes: Vec<_> = apart.iter().map(|_| module.identity(&[domain])).collect();
+        for (&scope, apart) in scopes.iter().zip(apart) {
+            self.written.scopes.push((!apart.is_empty()).then(|| {
+                let own = module.node(&[scope]);
+                self.code.intrinsic("llvm.experimental.noalias.scope.decl", &mut [], &[own]);
+                [own, module.node(&apart.iter().map(|&other| scopes[other]).collect::<Vec<_>>())]
+            }));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What only a transformation needs to know of a function and its values.
+
+/// Where a function's code will run, and how it is called.
+#[derive(Debug)]
+pub struct Environment {
+    /// Empty if the module names no target.
+    pub triple: String,
+    pub pointer_bits: u32,
+    /// Their names, with their values where those are text.
+    pub attributes: Vec<(String, String)>,
+    /// LLVM's number for it.
+    pub calling_convention: u32,
+    pub has_collector: bool,
+    /// A caller may yet take in a copy, in which the parameters are constants.
+    pub may_be_inlined: bool,
+}
+
+impl Environment {
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|own| own.0 == name).map(|own| own.1.as_str())
+    }
+}
+
+#[derive(Debug)]
+pub struct Details {
+    pub form: Form,
+    /// Present for a floating-point value, or a vector of them.
+    pub float: Option<FastMath>,
+    /// As an element of an array. All ones if that is not fixed.
+    pub bytes: u64,
+    /// Of a pointer.
+    pub address_space: u32,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Form {
+    Argument,
+    Constant {
+        is_zero: bool,
+    },
+    /// The address of memory whose contents the compiler may know.
+    ConstantGlobal,
+    Call(Call),
+    Negation,
+    Freeze,
+    Phi,
+    Other,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Call {
+    /// Its full name, such as `llvm.fmuladd.f64`.
+    pub intrinsic: Option<String>,
+    /// It is convergent, is assembly, or may not be copied for another reason.
+    pub is_tied_to_its_place: bool,
+    /// The vectoriser may call another function in its place.
+    pub has_vector_variant: bool,
+}
+
+/// The liberties that LLVM may take with an operation.
+#[derive(Clone, Copy, Debug)]
+pub struct FastMath {
+    pub reassociates: bool,
+    pub contracts: bool,
+    pub ignores_sign_of_zero: bool,
+    /// It may multiply by a reciprocal, or use a rougher function.
+    pub approximates: bool,
+}

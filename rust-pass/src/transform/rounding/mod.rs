@@ -1,0 +1,172 @@
+//! Keeps the bits of floating-point results.
+//!
+//! LLVM may round `a * b + c` once or twice, and settles that only after we have run: by what it
+//! has folded, hoisted and unrolled by then. New loops change all three. So we work out what the
+//! nest as written will get, and write just that. Where that cannot be told, the nest is left alone.
+//!
+//! An operation that may be reassociated has no one right result, and is free of all this.
+
+mod constants;
+mod contraction;
+
+use self::constants::Constants;
+use super::Obstacle;
+use super::plan::{Contraction, Rounding};
+use super::reach::Reaches;
+use super::space::Space;
+use super::understood::{self, Architecture, has_feature, is_exact_intrinsic, is_of_family};
+use crate::math::Linear;
+use crate::model::{AccessId, Environment, Form, LoopId, Op, Operator, ValueId};
+
+/// LLVM may unroll a loop completely up to about this many iterations.
+const MOST_UNROLLED: i128 = 75;
+
+/// Why the bits of a value cannot be foretold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Uncertainty {
+    /// Whether a product and a sum are fused.
+    Contraction,
+    /// Whether LLVM works out a library's function itself, or calls a vector library.
+    Library,
+    /// What LLVM makes of a flag such as `arcp` or `nsz`.
+    Liberty,
+}
+
+/// A region, and the questions that all parts of this module ask about it.
+struct Nest<'n, 'a, 'f> {
+    space: &'n mut Space<'a, 'f>,
+    reaches: &'n Reaches,
+    environment: Environment,
+    constants: Constants,
+}
+
+pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle> {
+    let (function, host, region) = (space.analysis.function, space.analysis.host, space.region);
+    let environment = host.environment();
+    let mut nest = Nest { space, reaches, environment, constants: Constants::default() };
+    let mut rounding = Rounding { needs_fma: nest.is_arm(), ..Rounding::default() };
+    let mut contracting = Vec::new();
+    for id in region.instructions(function) {
+        let (value, details) = (&function.values[id], host.details(id));
+        let Some(flags) = details.float.filter(|flags| !flags.reassociates) else { continue };
+        let uncertain = |why| Err(Obstacle::Rounding(id, why));
+        if (flags.approximates || flags.ignores_sign_of_zero)
+            && matches!(value.op, Op::Arithmetic(..) | Op::Input(_))
+        {
+            return uncertain(Uncertainty::Liberty);
+        }
+        let Form::Call(call) = details.form else {
+            contracting.extend(flags.contracts.then_some(id));
+            continue;
+        };
+        let is = |families| call.intrinsic.as_ref().is_some_and(|own| is_of_family(families, own));
+        // An intrinsic that we model lists no callee among its operands.
+        let arguments =
+            &value.operands[..value.operands.len() - usize::from(matches!(value.op, Op::Input(_)))];
+        if is("fmuladd") {
+            // With FMA, a product of constants is folded and so rounded. Without, only a whole
+            // expression of constants is, and so rounded just once.
+            let folded = if nest.may_fuse() { &arguments[..2] } else { arguments };
+            if folded.iter().all(|&own| nest.may_be_constant(own)) || nest.may_be_split(id) {
+                return uncertain(Uncertainty::Contraction);
+            }
+            rounding.sums.extend(rounding.needs_fma.then_some((id, Contraction::AsWritten)));
+        } else if !call.intrinsic.as_deref().is_some_and(is_exact_intrinsic) {
+            let is_literal =
+                |&own: &ValueId| matches!(host.details(own).form, Form::Constant { .. });
+            // A power is rewritten as soon as either of its operands is known.
+            let is_rewritten = is("pow powi")
+                && arguments.iter().any(|own| !is_literal(own) && nest.may_be_constant(*own));
+            if call.has_vector_variant
+                || is_rewritten
+                || arguments.iter().all(|&own| nest.may_be_constant(own))
+            {
+                return uncertain(Uncertainty::Library);
+            }
+        }
+    }
+    if !contracting.is_empty() && nest.may_fuse() {
+        let sums = nest.contractions(&contracting);
+        rounding.sums.extend(sums.map_err(|id| Obstacle::Rounding(id, Uncertainty::Contraction))?);
+    }
+    Ok(rounding)
+}
+
+impl Nest<'_, '_, '_> {
+    fn is_arm(&self) -> bool {
+        understood::architecture(&self.environment) == Some(Architecture::Arm)
+    }
+
+    /// False only if the code is sure to be compiled for a processor without FMA.
+    fn may_fuse(&self) -> bool {
+        let environment = &self.environment;
+        let has = |feature| has_feature(environment, feature);
+        // clang lists every feature of the processor, and flang may name only the processor.
+        let is_described = has("+sse2")
+            || matches!(environment.attribute("target-cpu"), Some("x86-64" | "x86-64-v2"));
+        !is_described
+            || ["+fma", "+fma4", "+avx512f"].into_iter().any(has)
+            || self.space.analysis.host.may_gain_features()
+    }
+
+    /// On AArch64, the vectoriser takes a sum in order by making vectors of its products alone. That
+    /// parts them from their additions in some iterations, and not in the rest.
+    fn may_be_split(&mut self, sum: ValueId) -> bool {
+        let function = self.space.analysis.function;
+        let owner = function.values[sum].block.and_then(|block| function.blocks[block].owner);
+        self.is_arm() && owner.is_some_and(|id| self.accumulates(sum, id))
+    }
+
+    /// Whether a sum adds to what it gave in the loop's last iteration.
+    fn accumulates(&mut self, sum: ValueId, id: LoopId) -> bool {
+        let function = self.space.analysis.function;
+        let (mut pending, mut seen) = (vec![sum], rustc_hash::FxHashSet::default());
+        while let Some(term) = pending.pop() {
+            let own = &function.values[term];
+            match own.op {
+                _ if !function.is_defined_in(term, id) || !seen.insert(term) => {}
+                Op::Arithmetic(Operator::FloatAdd | Operator::FloatSub, _) => {
+                    pending.extend(&own.operands)
+                }
+                Op::Arithmetic(Operator::FloatMulAdd, _) => pending.push(own.operands[2]),
+                Op::Phi(_) => return true,
+                Op::Load(access) if !self.moves(access, id) && !self.is_unwritten(access, id) => {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// The most iterations of a loop, if LLVM may unroll them all.
+    fn unrolled_trips(&mut self, id: LoopId) -> Option<i128> {
+        let (function, region) = (self.space.analysis.function, self.space.region);
+        let trips = Linear::from(self.space.counter(id)) + 1;
+        let peaks =
+            self.space.peaks(&trips, &region.loops_around(function, function.loops[id].header))?;
+        let most = peaks.iter().map(|peak| self.space.atoms().range(peak).hi).max()?;
+        (most <= MOST_UNROLLED).then_some(most.max(1))
+    }
+
+    /// Whether an address may change from one iteration of a loop to the next.
+    fn moves(&mut self, access: AccessId, id: LoopId) -> bool {
+        let Some(footprint) = self.reaches.footprint(access) else { return true };
+        let (counter, depth) =
+            (self.space.counter(id), self.space.analysis.function.loops[id].depth);
+        let atoms = self.space.atoms();
+        atoms.mentions(&footprint.address, counter)
+            || atoms.summary(&footprint.address).data_depth >= depth
+    }
+
+    /// Whether LLVM, too, can see that no store of a loop changes what a load reads.
+    fn is_unwritten(&mut self, load: AccessId, id: LoopId) -> bool {
+        let (analysis, region) = (&mut *self.space.analysis, self.space.region);
+        let function = analysis.function;
+        let mut stores = region.accesses(function).filter(|&own| {
+            function.accesses[own].writes && function.contains(id, function.block_of(own))
+        });
+        let shared = function.loops[id].depth - 1;
+        stores.all(|store| analysis.screen(load, store, shared) == crate::pair::Screening::Apart)
+    }
+}
