@@ -122,6 +122,8 @@ fn a_tree_without_lld_gets_the_rest() {
     let tree = fixture.stranger("tree", |tree| fs::remove_dir_all(tree.join("lld")).unwrap());
     assert!(tree.run(&["apply"])["notes"][0].as_str().unwrap().contains("no lld/"));
     assert_eq!(tree.state(), "up_to_date");
+    let exported = tree.run(&["export", "--to", &fixture.folder("series").join("")]);
+    assert!(exported["notes"][0].as_str().unwrap().contains("no lld/"));
     tree.write(LINKER, &fixture.upstream.read(LINKER));
     tree.commit("Add lld");
     assert_eq!(tree.run(&["apply"])["outcome"], "updated");

@@ -48,6 +48,15 @@ pub fn export(tree: &Tree, kit: &Kit, folder: &Path, own: &OwnCommits) -> Result
         applied.patches.iter().map(|entry| (entry.mail.clone(), entry.changes.clone())).collect()
     };
 
+    let current = tree.store.snapshot()?;
+    if let Ok(series) = kit.series_for(tree.info.major, Some(&applied.origin.series))
+        && let Ok(payload) = kit.payload(&series, &*current)
+    {
+        let note =
+            |project| format!("the tree has no {project}/, so the series has nothing for it");
+        exported.notes.extend(payload.absent_projects.iter().map(note));
+    }
+
     let mut files = BTreeMap::new();
     for (mail, mut changes) in series {
         let subject = &mail.subject;
