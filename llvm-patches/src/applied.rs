@@ -7,7 +7,7 @@ use crate::entry::{Entry, Origin, Role};
 use crate::file::{Change, Changes, Snapshot, digest, same_text};
 use crate::kit::{MARKER, Payload};
 use crate::merge::{self, Merged};
-use crate::patch::{self, FileDiff, Patch};
+use crate::patch::{self, Patch};
 use crate::plan;
 
 #[derive(Clone)]
@@ -98,10 +98,11 @@ impl Applied {
         let mut patches = Vec::new();
         for patch in payload.patches.iter().rev() {
             let mut reversed = Vec::new();
-            for diff in patch.files.iter().map(FileDiff::reversed) {
+            for diff in &patch.files {
                 // A merge would be in doubt wherever the lines that we replaced occur elsewhere too.
-                let fitted = draft.read(diff.path())?.and_then(|file| diff.fitted_to(&file.bytes));
-                reversed.push(fitted.unwrap_or(diff));
+                let file = draft.read(diff.path())?.filter(|_| diff.old_path == diff.new_path);
+                let fitted = file.and_then(|file| merge::fitted_reversal(diff, &file.bytes));
+                reversed.push(fitted.unwrap_or_else(|| diff.reversed()));
             }
             let undone = draft.apply(&reversed)?;
             if !undone.unmerged.is_empty() {

@@ -1,6 +1,6 @@
 //! A tree with changes that exist only in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -15,6 +15,8 @@ pub struct Draft<'a> {
     pub files: BTreeMap<String, Option<File>>,
     /// What earlier patches make of upstream's files: the merge bases of later patches.
     upstream_results: Vec<Vec<u8>>,
+    /// For each file, the functions that hunks were put into and do not name in full.
+    unconfirmed: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What came of one change. The draft holds the files that merged, and not the others.
@@ -26,7 +28,12 @@ pub struct Attempt {
 
 impl<'a> Draft<'a> {
     pub fn new(base: &'a dyn Snapshot) -> Self {
-        Self { base, files: BTreeMap::new(), upstream_results: Vec::new() }
+        Self {
+            base,
+            files: BTreeMap::new(),
+            upstream_results: Vec::new(),
+            unconfirmed: BTreeMap::new(),
+        }
     }
 
     pub fn carry(&mut self, changes: &Changes) -> Result<Attempt> {
@@ -77,7 +84,12 @@ impl<'a> Draft<'a> {
         let (new, old) = match (exact, &current) {
             (Some(exact), _) => exact,
             (None, Some(current)) => {
-                return Ok(merge::apply_to_drifted(&diff.hunks, &set_mode(current.bytes.clone())));
+                let (ours, mut unconfirmed) = (set_mode(current.bytes.clone()), Vec::new());
+                let merged = merge::apply_to_drifted(&diff.hunks, &ours, &mut unconfirmed);
+                if !unconfirmed.is_empty() {
+                    self.unconfirmed.entry(diff.path().into()).or_default().extend(unconfirmed);
+                }
+                return Ok(merged);
             }
             // With no file at all, the hunks are all that can be shown.
             (None, None) => {
@@ -103,7 +115,8 @@ impl<'a> Draft<'a> {
         let forms =
             current.into_iter().flat_map(|file| [file.bytes.clone(), text::to_lf(&file.bytes)]);
         let mut at_hand = forms.chain(self.upstream_results.iter().rev().cloned());
-        at_hand.find(|bytes| blob_id(bytes).starts_with(id)).or_else(|| self.base.blob(id))
+        let found = at_hand.find(|bytes| blob_id(bytes).starts_with(id));
+        found.or_else(|| self.base.blob(id)).or_else(|| merge::original_of(diff, &current?.bytes))
     }
 
     fn record(&mut self, path: &str, merged: Merged, attempt: &mut Attempt) -> Result<()> {
@@ -121,6 +134,14 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let note = |(path, functions): (&String, &BTreeSet<String>)| {
+            let functions = Vec::from_iter(functions.iter().map(String::as_str)).join(", ");
+            format!("{path}: hunks that do not name their function in full went into {functions}")
+        };
+        self.unconfirmed.iter().map(note).collect()
     }
 
     /// What the draft changes in its base.

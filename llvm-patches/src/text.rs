@@ -50,3 +50,8 @@ pub fn align(left: &[&[u8]], right: &[&[u8]]) -> Vec<(usize, usize)> {
         .flat_map(|(_, left, right)| left.zip(right))
         .collect()
 }
+
+/// Blank lines and lone braces are everywhere, and say nothing about a place.
+pub fn is_telling(line: &[u8]) -> bool {
+    line.iter().any(u8::is_ascii_alphanumeric)
+}

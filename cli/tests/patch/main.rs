@@ -9,4 +9,5 @@ mod fixture;
 mod killed;
 mod rebase;
 mod tarball;
+mod twins;
 mod update;

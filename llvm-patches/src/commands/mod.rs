@@ -37,6 +37,7 @@ struct Proposal {
     /// The net change to the tree.
     changes: Changes,
     stop: Option<Stop>,
+    notes: Vec<String>,
 }
 
 pub fn apply(tree: &Tree, kit: &Kit, options: RunOptions) -> Result<Report> {
@@ -129,8 +130,15 @@ fn plan(
     let base = beneath.as_ref().map_or(&*current, |base| base as &dyn Snapshot);
     let mut planner = Planner::new(base, &*current);
     let stop = build(&mut planner, onto.is_some())?;
+    let notes = planner.draft.notes();
     files.extend(planner.draft.files);
-    Ok(Proposal { onto, entries: planner.entries, changes: changes_to(&*current, files)?, stop })
+    Ok(Proposal {
+        onto,
+        entries: planner.entries,
+        changes: changes_to(&*current, files)?,
+        stop,
+        notes,
+    })
 }
 
 fn land(

@@ -116,7 +116,8 @@ pub fn resume(tree: &Tree, how: Resume) -> Result<Report> {
     let stop = planner.apply(later, &waiting.origin)?;
     let mut changes = changes_to(&in_index, planner.draft.files.clone())?;
     restore(&mut changes, &landing.discarded, &current)?;
-    let proposal = Proposal { onto: None, entries: planner.entries, changes, stop };
+    let notes = planner.draft.notes();
+    let proposal = Proposal { onto: None, entries: planner.entries, changes, stop, notes };
     let outcome = if proposal.stop.is_some() { Outcome::Stopped } else { Outcome::Applied };
     advance(tree, outcome, proposal, landing, &waiting.original_head, &waiting.origin)
 }

@@ -81,6 +81,7 @@ impl Report {
             conflicts: Vec::new(),
             notes: idle
                 .map(|entry| format!("{} has nothing to change here", entry.name()))
+                .chain(proposal.notes.iter().cloned())
                 .collect(),
         }
     }

@@ -2,14 +2,16 @@
 //!
 //! A *site* has the edit's *core*: the lines that it removes, and one line of context on each side.
 //! That is what a three-way merge needs unchanged, too. Most of the hunk's other lines must be near
-//! by. Code repeats itself, so the hunk's heading decides between sites, and vetoes a site when the
-//! function that it names still looks like the hunk. In doubt there is no answer.
+//! by. Code repeats itself, so a site must be in the function that the hunk names, and no other
+//! function that it may name can look like the hunk. In doubt there is no answer.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::outline::{Definition, Outline};
+use super::owner::{self, Evidence};
 use crate::patch::{Edit, Hunk};
-use crate::text;
+use crate::text::{self, is_telling};
 
 /// How many lines a fork may have added among a hunk's lines, on each side.
 const SLACK: usize = 8;
@@ -18,7 +20,10 @@ pub struct Search<'a> {
     /// Without line ends, as are `old_lines`.
     file: &'a [&'a [u8]],
     old_lines: Vec<&'a [u8]>,
-    heading: &'a [u8],
+    outline: &'a Outline,
+    hunk: &'a Hunk,
+    /// All hunks of the file, this one included.
+    siblings: &'a [Hunk],
     /// Where the hunk would start if it had moved as far as the one before it.
     expected_start: usize,
 }
@@ -33,25 +38,61 @@ pub struct Region {
 type Alignment = Vec<(usize, usize)>;
 
 impl<'a> Search<'a> {
-    pub fn new(file: &'a [&'a [u8]], hunk: &'a Hunk, expected_start: usize) -> Self {
+    pub fn new(
+        file: &'a [&'a [u8]],
+        outline: &'a Outline,
+        hunk: &'a Hunk,
+        siblings: &'a [Hunk],
+        expected_start: usize,
+    ) -> Self {
         let old_lines = hunk.old_lines.iter().map(|line| text::without_line_end(line)).collect();
-        Self { file, old_lines, heading: &hunk.heading, expected_start }
+        Self { file, old_lines, outline, hunk, siblings, expected_start }
     }
 
     /// The index of the line at which the edit certainly starts.
     pub fn site_of(&self, edit: &Edit) -> Option<usize> {
+        let sites = self.sites(edit);
+        let site = self.choose(edit, &sites)?;
+        let has_rival = match self.path(edit, site).last() {
+            Some(function) => self.has_rival_function(edit, site, function, &sites),
+            None => self.has_rival_place(edit, site, &sites),
+        };
+        (!has_rival && !self.may_be_survivor(edit, site)).then_some(site)
+    }
+
+    /// The name of the function around a site, if the hunk does not name it in full.
+    pub fn unconfirmed_function(&self, edit: &Edit, site: usize) -> Option<String> {
+        let function = self.path(edit, site).pop()?;
+        (self.evidence(edit, site) != Evidence::Named).then(|| function.name.clone())
+    }
+
+    /// Whether some place still awaits the edit, even one that is in doubt.
+    pub fn is_pending(&self, edit: &Edit) -> bool {
+        let added: Vec<_> = edit.added.iter().map(|line| text::without_line_end(line)).collect();
+        // The neighbours of a function meet when it is deleted, but also when it is moved.
+        let is_to_go = |path: &Vec<&Definition>| {
+            let function = path[path.len() - 1];
+            let lines = &self.file[function.header.clone()];
+            let is_in = |text: &[&[u8]]| text.windows(lines.len()).any(|window| window == lines);
+            is_in(&self.old_lines[edit.removed.clone()]) && !is_in(&added)
+        };
+        !self.sites(edit).is_empty()
+            || owner::all_paths(&self.outline.definitions).iter().any(is_to_go)
+    }
+
+    /// The sites that nothing in the hunk speaks against.
+    fn sites(&self, edit: &Edit) -> Vec<usize> {
         let start_of = |site: usize| site.saturating_sub(edit.removed.start);
         let mut sites: Vec<_> = (0..=self.file.len())
             .filter(|&site| self.has_core(edit, site))
             .filter(|&site| self.is_exact(edit, site) || self.resembles(start_of(site)))
+            .filter(|&site| self.evidence(edit, site) != Evidence::Against)
             .collect();
-        if sites.iter().any(|&site| self.is_under_heading(start_of(site))) {
-            sites.retain(|&site| self.is_under_heading(start_of(site)));
-        } else {
-            let is_rival = |&start: &usize| self.is_under_heading(start) && self.resembles(start);
-            let rivals: Vec<_> = self.possible_starts().into_iter().filter(is_rival).collect();
+        // Outside any definition the heading is one more line of context.
+        let is_headed = |site| self.is_exact(edit, site) && self.is_under_heading(start_of(site));
+        if sites.iter().any(|&site| is_headed(site)) {
             sites.retain(|&site| {
-                rivals.iter().all(|&rival| self.is_one_place(rival, start_of(site)))
+                self.is_under_heading(start_of(site)) || !self.path(edit, site).is_empty()
             });
         }
         // A core of braces and blank lines often recurs within the lines of an exact match.
@@ -60,13 +101,104 @@ impl<'a> Search<'a> {
         let is_echo =
             |site| exact.iter().any(|&other| self.is_one_place(start_of(site), start_of(other)));
         sites.retain(|&site| exact.contains(&site) || !is_echo(site));
-        if let [only] = sites[..] {
-            return Some(only);
+        sites
+    }
+
+    /// The site that stands out. Only within one function may the line number decide.
+    fn choose(&self, edit: &Edit, sites: &[usize]) -> Option<usize> {
+        // A patch may make one change in several look-alikes. With as many sites, each gets it.
+        let changes = |hunk: &'a Hunk| {
+            let change = |edit: &'a Edit| (&hunk.old_lines[edit.removed.clone()], &edit.added);
+            (&hunk.heading, hunk.edits.iter().map(change).collect::<Vec<_>>())
+        };
+        let own = changes(self.hunk);
+        let copies: Vec<_> = self.siblings.iter().filter(|other| changes(other) == own).collect();
+        if copies.len() == sites.len() {
+            return Some(sites[copies.iter().position(|copy| copy.start == self.hunk.start)?]);
         }
-        let distance = |site: usize| start_of(site).abs_diff(self.expected_start);
+        let function = |site| self.path(edit, site).last().map(|function| function.lines.start);
+        let distance = |site: usize| site.abs_diff(self.expected_start + edit.removed.start);
         let nearest = sites.iter().copied().min_by_key(|&site| distance(site))?;
-        let stands_out = exact.len() == 1 || distance(nearest) == 0;
-        (exact.contains(&nearest) && stands_out).then_some(nearest)
+        let is_one_function = function(nearest).is_some()
+            && sites.iter().all(|&site| function(site) == function(nearest));
+        let exact_count = sites.iter().filter(|&&site| self.is_exact(edit, site)).count();
+        let stands_out =
+            self.is_exact(edit, nearest) && (exact_count == 1 || distance(nearest) == 0);
+        (sites.len() == 1 || is_one_function && stands_out).then_some(nearest)
+    }
+
+    /// Whether the site may be a look-alike that stood above the edit's own place, which is gone.
+    /// The less the hunk says of its function, the less far up it may have moved.
+    fn may_be_survivor(&self, edit: &Edit, site: usize) -> bool {
+        let expected = self.expected_start + edit.removed.start;
+        let is_headed = self.is_under_heading(site.saturating_sub(edit.removed.start));
+        let end = match (self.path(edit, site).last(), self.evidence(edit, site)) {
+            (_, Evidence::Named) => return false,
+            (Some(function), Evidence::Partial) => {
+                self.outline.end_of_scope(function.header.start).max(function.lines.end)
+            }
+            (Some(function), _) => function.lines.end,
+            (None, _) if is_headed => self.outline.end_of_scope(site.saturating_sub(1)),
+            (None, _) => site,
+        };
+        end < expected && site + self.old_lines.len() <= expected
+    }
+
+    /// Outside any definition, whether another place has drifted from the hunk or has the change.
+    fn has_rival_place(&self, edit: &Edit, site: usize, sites: &[usize]) -> bool {
+        let start_of = |site: usize| site.saturating_sub(edit.removed.start);
+        let is_headed = self.is_under_heading(start_of(site));
+        self.possible_starts().into_iter().any(|other| {
+            (!is_headed || self.is_under_heading(other))
+                && self.resembles(other)
+                && sites.iter().all(|&site| !self.is_one_place(start_of(site), other))
+        })
+    }
+
+    /// Whether the hunk may as well be for another function, which has drifted or has the change.
+    fn has_rival_function(
+        &self,
+        edit: &Edit,
+        site: usize,
+        function: &Definition,
+        sites: &[usize],
+    ) -> bool {
+        let is_context =
+            |old: &usize| !self.hunk.edits.iter().any(|edit| edit.removed.contains(old));
+        // The likeness of the context, and that of all the lines.
+        let likeness = |definition: &Definition| {
+            let common = text::align(&self.old_lines, &self.file[definition.lines.clone()]);
+            let context: Vec<_> =
+                common.iter().copied().filter(|(old, _)| is_context(old)).collect();
+            [self.likeness(&context), self.likeness(&common)]
+        };
+        let (own, expected) = (likeness(function), self.expected_start + edit.removed.start);
+        let is_rival = |path: &Vec<&Definition>| {
+            let other = path[path.len() - 1];
+            // The same part of the other function: its start, or its body.
+            let site =
+                if site <= function.header.start { other.lines.start } else { other.lines.end };
+            let evidence = owner::evidence(self.file, path, self.hunk, edit, site);
+            // A namesake where the hunk is expected needs no likeness: it may have been rewritten.
+            let is_expected = evidence >= Evidence::Partial && other.lines.contains(&expected);
+            let is_alike =
+                || likeness(other).into_iter().zip(own).any(|(its, own)| its > 0 && 2 * its >= own);
+            !other.lines.contains(&function.header.start)
+                && !sites.iter().any(|site| other.lines.contains(site))
+                && other.members.is_empty() == function.members.is_empty()
+                && evidence != Evidence::Against
+                && (is_expected || is_alike())
+        };
+        owner::all_paths(&self.outline.definitions).iter().any(is_rival)
+    }
+
+    /// The definitions around a site, outermost first.
+    fn path(&self, edit: &Edit, site: usize) -> Vec<&'a Definition> {
+        owner::path(&self.outline.definitions, edit, site)
+    }
+
+    fn evidence(&self, edit: &Edit, site: usize) -> Evidence {
+        owner::evidence(self.file, &self.path(edit, site), self.hunk, edit, site)
     }
 
     /// Whether the edit has a site whose context is unbroken up to a telling line on each side.
@@ -155,15 +287,10 @@ impl<'a> Search<'a> {
         starts
     }
 
-    /// Git's heading is the start of the last line above that begins like an identifier.
     fn is_under_heading(&self, start: usize) -> bool {
-        let begins_name = |byte: &u8| byte.is_ascii_alphabetic() || b"_$".contains(byte);
-        let found = self.file[..start].iter().rfind(|line| line.first().is_some_and(begins_name));
-        !self.heading.is_empty() && found.is_some_and(|line| line.starts_with(self.heading))
+        let found = self.file[..start].iter().rfind(|line| owner::may_be_heading(line));
+        found.map_or(self.hunk.heading.is_empty(), |line| {
+            owner::is_heading(line, &self.hunk.heading)
+        })
     }
-}
-
-/// Blank lines and lone braces are everywhere, and say nothing about a place.
-fn is_telling(line: &[u8]) -> bool {
-    line.iter().any(u8::is_ascii_alphanumeric)
 }

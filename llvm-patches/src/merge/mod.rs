@@ -1,12 +1,14 @@
 //! Makes a change to a file that may differ from the one that the change was made for.
 
 mod locate;
+mod outline;
+mod owner;
 mod splice;
+mod three_way;
 
 use anyhow::Result;
-use git2::{MergeFileInput, MergeFileOptions};
 
-pub use splice::{apply_exactly, apply_to_drifted};
+pub use splice::{apply_exactly, apply_to_drifted, fitted_reversal, original_of};
 
 use crate::file::{Change, File, same_text};
 use crate::text;
@@ -54,7 +56,8 @@ pub fn carry(change: &Change, current: Option<&File>) -> Result<Merged> {
         return conflict(current, "the file is binary, and was edited");
     }
     let base_bytes = base.map_or(&[][..], |file| &file.bytes);
-    let (bytes, is_clean) = merge_texts([base_bytes, &ours.bytes, &theirs.bytes].map(text::to_lf))?;
+    let texts = [base_bytes, &ours.bytes, &theirs.bytes].map(text::to_lf);
+    let (bytes, is_clean) = three_way::merge(texts.each_ref().map(Vec::as_slice))?;
     let keeps_mode = base.is_none_or(|base| base.executable == theirs.executable);
     let merged = File {
         bytes: if text::is_crlf(&ours.bytes) { text::to_crlf(&bytes) } else { bytes },
@@ -67,16 +70,20 @@ pub fn carry(change: &Change, current: Option<&File>) -> Result<Merged> {
     }
 }
 
-fn merge_texts(texts: [Vec<u8>; 3]) -> Result<(Vec<u8>, bool)> {
-    let [base, ours, theirs] = texts.each_ref().map(|text| {
-        let mut input = MergeFileInput::new();
-        input.content(text);
-        input
-    });
-    let mut options = MergeFileOptions::new();
-    options.our_label(OURS)?.their_label(THEIRS)?;
-    let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options))?;
-    Ok((result.content().to_vec(), result.is_automergeable()))
+/// The last line of a file may have no end, and must not run into the next.
+fn append_lines(text: &mut Vec<u8>, lines: &[u8], end: &str) {
+    if !lines.is_empty() && text.last().is_some_and(|&byte| byte != b'\n') {
+        text.extend(end.bytes());
+    }
+    text.extend(lines);
+}
+
+fn append_conflict(text: &mut Vec<u8>, ours: &[u8], theirs: &[u8], end: &str) {
+    let [opening, middle, closing] =
+        [format!("<<<<<<< {OURS}{end}"), format!("======={end}"), format!(">>>>>>> {THEIRS}{end}")];
+    for part in [opening.as_bytes(), ours, middle.as_bytes(), theirs, closing.as_bytes()] {
+        append_lines(text, part, end);
+    }
 }
 
 impl Unmerged {

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::locate::{Region, Search};
-use super::{LINES_DIFFER, Merged, OURS, THEIRS, Unmerged};
-use crate::file::File;
-use crate::patch::Hunk;
+use super::outline::Outline;
+use super::{LINES_DIFFER, Merged, Unmerged, append_conflict, append_lines};
+use crate::file::{File, blob_id};
+use crate::patch::{FileDiff, Hunk};
 use crate::text;
 
 /// Lines of the file, and what takes their place.
@@ -35,9 +36,10 @@ pub fn apply_exactly(hunks: &[Hunk], bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Applies each edit where it certainly belongs, and marks a conflict for each of the others.
-pub fn apply_to_drifted(hunks: &[Hunk], ours: &File) -> Merged {
+/// Adds to `unconfirmed` the name of each function that was chosen by context.
+pub fn apply_to_drifted(hunks: &[Hunk], ours: &File, unconfirmed: &mut Vec<String>) -> Merged {
     let lines = text::lines(&ours.bytes);
-    let replacements = find_replacements(hunks, &lines);
+    let replacements = find_replacements(hunks, &lines, unconfirmed);
     let (mut base, mut theirs, mut marked) = (Vec::new(), Vec::new(), Vec::new());
     let (mut copied, mut is_clean) = (0, true);
     for Replacement { range, old, new, is_certain } in replacements {
@@ -54,13 +56,7 @@ pub fn apply_to_drifted(hunks: &[Hunk], ours: &File) -> Merged {
             append_lines(&mut marked, &new, end);
         } else {
             is_clean = false;
-            let (opening, closing) =
-                (format!("<<<<<<< {OURS}{end}"), format!(">>>>>>> {THEIRS}{end}"));
-            let (our_side, middle) = (lines[range.clone()].concat(), format!("======={end}"));
-            for part in [opening.as_bytes(), &our_side, middle.as_bytes(), &new, closing.as_bytes()]
-            {
-                append_lines(&mut marked, part, end);
-            }
+            append_conflict(&mut marked, &lines[range.clone()].concat(), &new, end);
         }
         copied = range.end;
     }
@@ -76,29 +72,60 @@ pub fn apply_to_drifted(hunks: &[Hunk], ours: &File) -> Merged {
     Merged::Conflict(Unmerged { base, ours, theirs, marked, reason: LINES_DIFFER })
 }
 
-/// The last line of a file may have no end, and must not run into the next.
-fn append_lines(text: &mut Vec<u8>, lines: &[u8], end: &str) {
-    if !lines.is_empty() && text.last().is_some_and(|&byte| byte != b'\n') {
-        text.extend(end.bytes());
-    }
-    text.extend(lines);
+/// The file that the diff was made for, if `bytes` is exactly its result. The blob id proves it.
+pub fn original_of(diff: &FileDiff, bytes: &[u8]) -> Option<Vec<u8>> {
+    let original = apply_exactly(&diff.reversed().hunks, &text::to_lf(bytes))?;
+    blob_id(&original).starts_with(diff.old_id.as_deref()?).then_some(original)
 }
 
-fn find_replacements(hunks: &[Hunk], lines: &[&[u8]]) -> Vec<Replacement> {
+/// The reverse of the diff as if made for `bytes`, if that has the result of every hunk unchanged.
+pub fn fitted_reversal(diff: &FileDiff, bytes: &[u8]) -> Option<FileDiff> {
+    let bytes = text::to_lf(bytes);
+    let mut fitted = FileDiff { old_id: Some(blob_id(&bytes)), ..diff.reversed() };
+    if original_of(diff, &bytes).is_none() {
+        let starts = starts_in(&fitted.hunks, &bytes)?;
+        fitted.hunks.iter_mut().zip(starts).for_each(|(hunk, start)| hunk.start = start);
+    }
+    apply_exactly(&fitted.hunks, &bytes).map(|_| fitted)
+}
+
+/// Where each hunk starts, if that is certain.
+fn starts_in(hunks: &[Hunk], bytes: &[u8]) -> Option<Vec<usize>> {
+    let file: Vec<_> = text::lines(bytes).into_iter().map(text::without_line_end).collect();
+    let (outline, mut shift) = (Outline::of(&file), 0);
+    let start_of = |hunk: &Hunk| {
+        let search =
+            Search::new(&file, &outline, hunk, hunks, hunk.start.saturating_add_signed(shift));
+        let mut starts =
+            hunk.edits.iter().map(|edit| search.site_of(edit)?.checked_sub(edit.removed.start));
+        let start = starts.next()??;
+        shift = start as isize - hunk.start as isize;
+        starts.all(|other| other == Some(start)).then_some(start)
+    };
+    hunks.iter().map(start_of).collect()
+}
+
+fn find_replacements(
+    hunks: &[Hunk],
+    lines: &[&[u8]],
+    unconfirmed: &mut Vec<String>,
+) -> Vec<Replacement> {
     let file: Vec<_> = lines.iter().copied().map(text::without_line_end).collect();
+    let outline = Outline::of(&file);
+    let results: Vec<_> = hunks.iter().map(|hunk| hunk.reversed(hunk.start)).collect();
     let (mut replacements, mut shift) = (Vec::new(), 0);
-    for hunk in hunks {
+    for (hunk, reversed) in hunks.iter().zip(&results) {
         let expected_start = hunk.start.saturating_add_signed(shift);
-        let reversed = hunk.reversed(hunk.start);
-        let [search, search_result] =
-            [hunk, &reversed].map(|hunk| Search::new(&file, hunk, expected_start));
+        let search = Search::new(&file, &outline, hunk, hunks, expected_start);
+        let search_result = Search::new(&file, &outline, reversed, &results, expected_start);
         let mut places: Vec<(Region, bool)> = Vec::new();
         for (index, edit) in hunk.edits.iter().enumerate() {
             let site = search.site_of(edit);
             let is_made = search_result.has_firm_site(&reversed.edits[index]);
             let region = match site {
-                None if is_made => continue,
+                None if is_made && !search.is_pending(edit) => continue,
                 Some(site) => {
+                    unconfirmed.extend(search.unconfirmed_function(edit, site));
                     shift = site as isize - (hunk.start + edit.removed.start) as isize;
                     Region {
                         in_file: site..site + edit.removed.len(),

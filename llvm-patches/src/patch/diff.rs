@@ -7,8 +7,7 @@ use diffy::Line;
 use diffy::patch_set::{FileMode, FileOperation, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
-use crate::file::{blob_id, ensure_inside_tree};
-use crate::text;
+use crate::file::ensure_inside_tree;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileDiff {
@@ -98,25 +97,6 @@ impl FileDiff {
             set_executable: self.set_executable.map(|executable| !executable),
             hunks: self.hunks.iter().map(reverse).collect(),
         }
-    }
-
-    /// The same diff as if made for `file`, if that has the old lines of every hunk unchanged.
-    pub fn fitted_to(&self, file: &[u8]) -> Option<Self> {
-        let file = text::to_lf(file);
-        let lines = text::lines(&file);
-        let mut fitted = Self { old_id: Some(blob_id(&file)), ..self.clone() };
-        let (mut first_free, mut shift) = (0, 0);
-        for hunk in &mut fitted.hunks {
-            let end = |start: usize| start + hunk.old_lines.len();
-            let start = (first_free..=lines.len())
-                .filter(|&start| {
-                    lines.get(start..end(start)).is_some_and(|at| *at == hunk.old_lines)
-                })
-                .min_by_key(|start| start.abs_diff(hunk.start.saturating_add_signed(shift)))?;
-            (first_free, shift) = (end(start), start as isize - hunk.start as isize);
-            hunk.start = start;
-        }
-        Some(fitted)
     }
 }
 
