@@ -2,9 +2,9 @@
 //! majors that it has built them for.
 
 use anyhow::Result;
+use myanalysis_tests::differential::{Host, Outcome, Run, Suite};
 use myanalysis_tests::nests::forms::Printer;
 use myanalysis_tests::nests::{Plan, check};
-use myanalysis_tests::programs::{self, Recipe};
 use myanalysis_tests::toolchain::Toolchain;
 
 /// What the series can change, of LLVM's own tests.
@@ -49,16 +49,27 @@ fn print_da_is_sound_and_exact() -> Result<()> {
     Ok(())
 }
 
+/// `differential SUITE --seed SEED --print` shows a kernel that fails.
+fn keeps_every_result(suite: Suite, kernels: u64) -> Result<Outcome> {
+    let llvm = Toolchain::from_env()?;
+    let outcome = Run::new(&llvm, &Host::Patched, suite)?.check(0..kernels, |_| {});
+    println!("{outcome}");
+    assert_eq!(outcome.failures(), 0);
+    Ok(outcome)
+}
+
 #[test]
 fn loop_passes_keep_every_result() -> Result<()> {
-    let llvm = Toolchain::from_env()?.patched()?;
-    let [plain, eager, fusion] = [Recipe::O3, Recipe::Eager, Recipe::Fusion]
-        .map(|recipe| programs::compare(&llvm, recipe, 0..300));
-    let (plain, eager, fusion) = (plain?, eager?, fusion?);
-    for outcome in [&plain, &eager, &fusion] {
-        assert!(outcome.wrong.is_empty(), "{outcome:?}; 'differential --print' shows a kernel");
-    }
+    keeps_every_result(Suite::LoopPasses, 120)?;
+    let eager = keeps_every_result(Suite::EagerLoopPasses, 280)?.transformed;
+    let fusion = keeps_every_result(Suite::Fusion, 280)?.transformed;
     // Passes that did nothing would keep every result too.
     assert!(eager.interchanged >= 20 && eager.jammed >= 20 && fusion.fused >= 20);
     Ok(())
+}
+
+#[test]
+fn pragmas_and_the_optimiser_keep_every_result() -> Result<()> {
+    keeps_every_result(Suite::Pragmas, 40)?;
+    keeps_every_result(Suite::Optimiser, 40).map(drop)
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::write_c::WrittenStack;
+use super::write::WrittenStack;
 
 static ANSWER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
@@ -19,6 +19,11 @@ static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"'[^']*'|\S*kernels\.c[:\d]*|(?:\w+=-?\d+(?:, )?)+|-?\d+")
         .expect("the pattern is valid")
 });
+
+/// The line of the kernels' file that a message is about.
+pub fn line_of(message: &str) -> Option<usize> {
+    message.split_once("kernels.")?.1.split(':').nth(1)?.parse().ok()
+}
 
 pub enum Fate {
     Applied {

@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::slice;
 
 use super::trace::Instance;
-use crate::directives::kernel::{Kernel, Loop, Node};
-use crate::directives::stack::Directive;
+use crate::differential::kernel::{Kernel, Loop, Node};
+use crate::differential::stack::Directive;
 
 #[derive(Clone, Default)]
 pub struct Schedule<'a> {

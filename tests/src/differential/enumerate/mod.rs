@@ -4,7 +4,7 @@
 //! A statement under a condition on data is taken to run. A scalar that is declared in a loop is a
 //! new place in each iteration. These are left out, as their meaning is not plain enough to model:
 //!
-//! - kernels that are not affine, or have two stacks;
+//! - kernels that are not affine, have two stacks, or use one buffer under two types;
 //! - stacks that go on after `distribute`, `unroll_and_jam` or `parallel`;
 //! - nests with a loop that starts at an outer counter and has a step other than 1;
 //! - stacks whose legality depends on where the tiles, or the groups of copies, begin.
@@ -12,7 +12,7 @@
 mod schedule;
 mod trace;
 
-use super::kernel::Kernel;
+use super::kernel::{Arguments, Kernel};
 use super::stack::Directive;
 use schedule::Schedule;
 use trace::Trace;
@@ -28,7 +28,7 @@ pub enum Legality {
 }
 
 pub fn legality(kernel: &Kernel) -> Legality {
-    if !kernel.is_affine || kernel.stacks != 1 {
+    if !kernel.is_affine || kernel.stacks != 1 || kernel.retyping.is_some() {
         return Legality::LeftOut;
     }
     let original = Schedule::of(kernel);
@@ -44,10 +44,12 @@ pub fn legality(kernel: &Kernel) -> Legality {
         }
         schedules[0] = schedules[0].after(directive);
     }
-    let sizes = if kernel.depth < 3 { [(17, 20), (22, 15)] } else { [(9, 12), (12, 9)] };
+    let long =
+        if kernel.depth < 3 { [[17, 20, 18], [22, 15, 19]] } else { [[9, 12, 10], [12, 9, 11]] };
     // Some dependences need a size of one parity, or a small one.
-    let sizes = sizes.into_iter().chain([(2, 5), (3, 4), (4, 2), (6, 7), (7, 3)]);
-    let traces = Vec::from_iter(sizes.map(|(n, m)| Trace::of(kernel, n, m)));
+    let short = [[2, 5, 3], [3, 4, 6], [4, 2, 5], [6, 7, 2], [7, 3, 4]];
+    let trace = |sizes| Trace::of(kernel, &Arguments::with_sizes(sizes));
+    let traces = Vec::from_iter(short.into_iter().chain(long).map(trace));
     let is_legal = |origin| {
         let keeps = |schedule: &Schedule, trace: &Trace| {
             keeps_dependences(trace, &schedule.times(&trace.instances, origin))

@@ -1,0 +1,142 @@
+//! The suites, and how each batch of a suite is compiled.
+//!
+//! That depends on the seed alone, so that a failure repeats when its kernel runs by itself.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use fastrand::Rng;
+
+use super::generate::{self, Audience};
+use super::kernel::Kernel;
+use super::write::Language;
+
+/// Kernels in one file, to hide the start-up of the compiler and the linker.
+pub const BATCH: u64 = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Suite {
+    /// Those from pragmas to x87, in turns
+    Mix,
+    /// Random stacks of directives
+    Pragmas,
+    /// The optimiser, as users get it at -O3
+    Optimiser,
+    /// The optimiser, taking any legal change at any size
+    Eager,
+    /// The optimiser in flang, eager in two batches of three
+    Fortran,
+    /// Pragmas and the optimiser, with the kernels and their callers joined by ThinLTO
+    ThinLto,
+    /// Pragmas and the optimiser on 32-bit x86 without SSE
+    X87,
+    /// Compiles only, for each of clang's targets in turn
+    Targets,
+    /// The patched clang -O3, with LLVM's interchange and unroll-and-jam on
+    LoopPasses,
+    /// The same, with nothing to unroll or vectorise the inner loops first
+    EagerLoopPasses,
+    /// The patched loop fusion, in opt, as no -O pipeline has it
+    Fusion,
+}
+
+/// The dearer a suite's kernels are to compile, the fewer turns it has.
+const MIX: [Suite; 23] = {
+    use Suite::*;
+    [
+        Pragmas, Optimiser, Pragmas, Eager, Fortran, Pragmas, Optimiser, Pragmas, ThinLto, Pragmas,
+        Eager, Pragmas, X87, Optimiser, Pragmas, Fortran, Pragmas, Eager, Pragmas, Optimiser,
+        Pragmas, Pragmas, Pragmas,
+    ]
+};
+
+const NATIVE: &str = "-march=native";
+/// `-O1` compiles fastest, and the others have the vectorisers.
+const PRAGMA_TURNS: [&[&str]; 7] =
+    [&["-O2"], &["-O1"], &["-O2", NATIVE], &["-O1", "-g"], &["-O3"], &["-O1", NATIVE], &["-O1"]];
+const OPTIMISER_TURNS: [&[&str]; 7] =
+    [&[], &[NATIVE], &[], &[NATIVE], &[], &[NATIVE], &[NATIVE, "-g"]];
+
+/// How a batch is compiled, by plain clang or flang too.
+#[derive(Clone)]
+pub struct Build {
+    /// Never the mix.
+    pub suite: Suite,
+    pub audience: Audience,
+    pub flags: Vec<&'static str>,
+    pub is_eager: bool,
+    is_lean: bool,
+}
+
+impl Suite {
+    pub fn build(self, seed: u64) -> Build {
+        use Audience::{Fortran, Fusion, LoopPasses, Planner, Pragmas};
+        let batch = (seed / BATCH) as usize;
+        let mut rng = Rng::with_seed(!seed);
+        // The periods are coprime, so that each choice meets all the others.
+        let optimiser = [&["-O3"], OPTIMISER_TURNS[batch % OPTIMISER_TURNS.len()]].concat();
+        let either = |turn: usize| [(Planner, false), (Pragmas, false), (Planner, true)][turn % 3];
+        let ((audience, is_eager), flags) = match self {
+            Self::Mix => return MIX[batch % MIX.len()].build(seed),
+            Self::Pragmas => ((Pragmas, false), PRAGMA_TURNS[batch % PRAGMA_TURNS.len()].to_vec()),
+            Self::Optimiser | Self::Eager => ((Planner, self == Self::Eager), optimiser),
+            Self::Fortran => {
+                // Without FMA hardware, flang has nothing to contract with.
+                let flags = if batch % 5 == 2 { vec!["-O3"] } else { vec!["-O3", NATIVE] };
+                ((Fortran, !batch.is_multiple_of(3)), flags)
+            }
+            Self::ThinLto => (either(batch), [&optimiser[..], &["-flto=thin"]].concat()),
+            Self::X87 => (either(batch), vec!["-O3", "-m32", "-march=i686"]),
+            Self::Targets => (either(rng.usize(..)), vec!["-O3"]),
+            Self::LoopPasses | Self::EagerLoopPasses => {
+                ((LoopPasses, false), vec!["-O3", "-ffp-contract=off"])
+            }
+            Self::Fusion => ((Fusion, false), vec!["-O1", "-ffp-contract=off"]),
+        };
+        let is_lean = self == Self::Targets && rng.bool();
+        Build { suite: self, audience, flags, is_eager, is_lean }
+    }
+
+    pub fn tests_loop_passes(self) -> bool {
+        matches!(self, Self::LoopPasses | Self::EagerLoopPasses | Self::Fusion)
+    }
+
+    /// Whether a run fails if it does not get into new loops. Few nests may change on x87.
+    pub fn must_run_new_loops(self) -> bool {
+        use Suite::*;
+        matches!(self, Pragmas | Optimiser | Eager | Fortran | ThinLto)
+    }
+}
+
+impl Build {
+    pub fn kernel(&self, seed: u64) -> Kernel {
+        generate::kernel(seed, self.audience, self.is_lean)
+    }
+
+    pub fn language(&self) -> Language {
+        match self.suite {
+            Suite::Fortran => Language::Fortran,
+            Suite::ThinLto => Language::SplitC,
+            _ => Language::C,
+        }
+    }
+
+    /// Whether the planner's tests on sizes stand before the new loops.
+    pub fn has_size_guards(&self) -> bool {
+        matches!(self.audience, Audience::Planner | Audience::Fortran) && !self.is_eager
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.to_possible_value().expect("no suite is hidden").get_name())
+    }
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_eager = self.is_eager && self.suite != Suite::Eager;
+        let eagerness = if is_eager { " (eager)" } else { "" };
+        write!(f, "{}{eagerness} {}", self.suite, self.flags.join(" "))
+    }
+}
