@@ -24,13 +24,17 @@ pub struct Comdat(LLVMComdatRef);
 impl Attribute {
     /// One that has no value: LLVM's own if it has one of this name, and else a string.
     pub fn named(module: Module, name: &str) -> Self {
-        let (start, context) = (name.as_ptr().cast(), module.context());
-        Self(unsafe {
-            match LLVMGetEnumAttributeKindForName(start, name.len()) {
-                0 => LLVMCreateStringAttribute(context, start, name.len() as u32, start, 0),
-                kind => LLVMCreateEnumAttribute(context, kind, 0),
+        unsafe {
+            match LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) {
+                0 => Self::string(module, name, ""),
+                kind => Self(LLVMCreateEnumAttribute(module.context(), kind, 0)),
             }
-        })
+        }
+    }
+
+    pub fn string(module: Module, name: &str, text: &str) -> Self {
+        let [name, text] = [name, text].map(|own| (own.as_ptr().cast(), own.len() as u32));
+        Self(unsafe { LLVMCreateStringAttribute(module.context(), name.0, name.1, text.0, text.1) })
     }
 
     pub fn name(self) -> String {

@@ -4,7 +4,7 @@
 use std::ffi::CStr;
 
 use rust_pass::transform::plan::NEST_FUNCTION;
-use rust_pass::transform::understood::PLACING_ATTRIBUTES;
+use rust_pass::transform::understood::{PLACING_ATTRIBUTES, without_library_atomics};
 
 use crate::ffi;
 use crate::function::{Attribute, Comdat};
@@ -12,14 +12,14 @@ use crate::ir::Value;
 use crate::metadata::Module;
 
 #[derive(PartialEq)]
-struct Placement {
+pub struct Placement {
     section: &'static CStr,
     comdat: Option<Comdat>,
     attributes: Vec<Option<Attribute>>,
 }
 
 impl Placement {
-    fn of(function: Value) -> Self {
+    pub fn of(function: Value) -> Self {
         Self {
             section: function.section(),
             // Its calls are bound to end up outside its comdat.
@@ -28,12 +28,19 @@ impl Placement {
         }
     }
 
-    fn give_to(&self, function: Value) {
+    /// For a function that may yet be called from outside it.
+    pub fn without_comdat(self) -> Self {
+        Self { comdat: None, ..self }
+    }
+
+    pub fn give_to(&self, function: Value) {
         function.set_section(self.section);
         function.set_comdat(self.comdat);
         for (name, attribute) in PLACING_ATTRIBUTES.iter().zip(&self.attributes) {
             function.remove_string_attribute(name);
-            attribute.inspect(|&own| function.add_attribute(own));
+            if let Some(text) = attribute.map(|own| without_library_atomics(&own.text())) {
+                function.add_attribute(Attribute::string(Module::of(function), name, &text));
+            }
         }
     }
 }

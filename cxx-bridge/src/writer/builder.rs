@@ -2,12 +2,14 @@
 
 use std::ffi::CStr;
 
+use llvm_sys::LLVMAtomicOrdering::{LLVMAtomicOrderingAcquire, LLVMAtomicOrderingRelease};
+use llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef};
 use llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMInlineAsmDialect, LLVMIntPredicate,
-    LLVMLinkage, LLVMOpcode, LLVMTypeKind,
+    LLVMLinkage, LLVMOpcode, LLVMTypeKind, LLVMVisibility,
 };
 
 use crate::ffi;
@@ -75,6 +77,7 @@ impl Builder {
         branch(raw, test: Value, yes: Block, no: Block) = LLVMBuildCondBr(raw, test.raw(), yes.raw(), no.raw());
         negate(raw, value: Value) = LLVMBuildFNeg(raw, value.raw(), UNNAMED);
         to_float(raw, value: Value, ty: LLVMTypeRef) = LLVMBuildSIToFP(raw, value.raw(), ty, UNNAMED);
+        acquire(raw, pointer: Value, value: Value) = LLVMBuildAtomicRMW(raw, LLVMAtomicRMWBinOpXchg, pointer.raw(), value.raw(), LLVMAtomicOrderingAcquire, 0);
         give_back(raw, value: Value) = LLVMBuildRet(raw, value.raw());
         unreachable(raw) = LLVMBuildUnreachable(raw);
     }
@@ -218,6 +221,25 @@ impl Builder {
         }
         ffi::promiseNoAccess(call.cxx());
         call
+    }
+
+    pub fn release(&self, pointer: Value, value: Value) {
+        unsafe { LLVMSetOrdering(self.store(value, pointer).raw(), LLVMAtomicOrderingRelease) }
+    }
+
+    /// Zero-filled memory that all objects of one program or library share.
+    pub fn common(&self, name: &CStr, bytes: u32, alignment: u32) -> Value {
+        unsafe {
+            ir::value(LLVMGetNamedGlobal(self.module.0, name.as_ptr())).unwrap_or_else(|| {
+                let ty = array_type(self.integer_type(8), bytes);
+                let new = LLVMAddGlobal(self.module.0, ty, name.as_ptr());
+                LLVMSetInitializer(new, LLVMConstNull(ty));
+                LLVMSetLinkage(new, LLVMLinkage::LLVMCommonLinkage);
+                LLVMSetVisibility(new, LLVMVisibility::LLVMHiddenVisibility);
+                LLVMSetAlignment(new, alignment);
+                Value::new(new)
+            })
+        }
     }
 
     pub fn promise_no_alias(&self, call: Value) {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use llvm_sys::prelude::LLVMTypeRef;
-use rust_pass::transform::plan::{Count, LINE_BYTES};
+use rust_pass::transform::plan::Count;
 
 use super::Writer;
 use super::builder::Callee;
@@ -20,16 +20,18 @@ impl Writer<'_> {
             self.written.failures.extend(missing);
             self.leave_on_failure(refusal);
         }
+        if self.plan.cells.iter().any(|cells| matches!(cells.count, Count::InSlot { .. })) {
+            self.written.slot = Some(self.claim_slot(refusal));
+        }
         for cells in &self.plan.cells {
             let (code, ty) = (&self.code, self.handles.values[cells.like].ty());
             let start = match cells.count {
-                Count::OnStack { count, fills_lines } => {
-                    let start =
-                        code.aside(self.start, self.start.end(), || code.allocate(ty, count));
-                    if fills_lines {
-                        start.set_alignment(start.alignment().max(LINE_BYTES));
-                    }
-                    start
+                Count::OnStack(count) => {
+                    code.aside(self.start, self.start.end(), || code.allocate(ty, count))
+                }
+                Count::InSlot { offset } => {
+                    let slot = self.written.slot.expect("it was just claimed");
+                    code.element(code.integer_type(8), slot, code.number(offset.into()), true)
                 }
                 Count::OnHeap(count) => {
                     let end = code.element(ty, code.null(), self.written.names[&count], false);
@@ -50,6 +52,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn release(&self) {
+        self.written.slot.inspect(|&slot| self.release_slot(slot));
         for (cells, &start) in self.plan.cells.iter().zip(&self.written.cells) {
             if let Count::OnHeap(_) = cells.count {
                 self.code.call(self.free(), &[start]);
@@ -71,20 +74,18 @@ impl Writer<'_> {
 
     pub(super) fn read(&self, cells: usize, index: Value) -> Value {
         let ty = self.handles.values[self.plan.cells[cells].like].ty();
-        aligned(self.code.load(ty, self.code.element(ty, self.written.cells[cells], index, true)))
+        let address = self.code.element(ty, self.written.cells[cells], index, true);
+        self.describe(cells, self.code.load(ty, address))
     }
 
     pub(super) fn write(&self, cells: usize, index: Value, value: Value) {
-        aligned(
-            self.code.store(
-                value,
-                self.code.element(value.ty(), self.written.cells[cells], index, true),
-            ),
-        );
+        let address = self.code.element(value.ty(), self.written.cells[cells], index, true);
+        self.describe(cells, self.code.store(value, address));
     }
-}
 
-fn aligned(access: Value) -> Value {
-    access.set_alignment(access.alignment().min(ALIGNMENT));
-    access
+    fn describe(&self, cells: usize, access: Value) -> Value {
+        access.set_alignment(access.alignment().min(ALIGNMENT));
+        self.put_in_scope(access, self.plan.scopes.of_cells.get(&cells));
+        access
+    }
 }

@@ -18,6 +18,7 @@ mod multiply_adds;
 mod nest_function;
 mod numbers;
 mod recipes;
+mod scratch;
 
 use index_vec::IndexVec;
 use llvm_sys::LLVMOpcode::{LLVMLoad, LLVMOr};
@@ -56,6 +57,8 @@ struct Written {
     /// The tests that send control to the original, since the last branch there.
     failures: Vec<Value>,
     cells: Vec<Value>,
+    /// The slot of scratch memory that has been claimed.
+    slot: Option<Value>,
     /// For each class of accesses, its scope and those that it is apart from.
     scopes: Vec<Option<[Value; 2]>>,
     /// The access groups of the parallel loops that we are in.

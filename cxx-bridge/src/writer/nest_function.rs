@@ -16,6 +16,7 @@ use crate::ffi;
 use crate::function::Attribute;
 use crate::ir::Value;
 use crate::metadata::Module;
+use crate::placement::Placement;
 
 /// A function that is erased with this, unless something calls it by then.
 pub struct NestFunction {
@@ -92,7 +93,7 @@ impl NestFunction {
             .filter(|attribute| is_inherited_attribute(&attribute.name()))
             .chain(own.map(|name| Attribute::named(Module::of(owner), name)))
             .for_each(|attribute| function.add_attribute(attribute));
-        function.set_section(owner.section());
+        Placement::of(owner).without_comdat().give_to(function);
         ffi::describeAsPartOf(function.cxx(), owner.cxx());
     }
 }
@@ -137,6 +138,13 @@ impl Writer<'_> {
                 self.code.intrinsic("llvm.experimental.noalias.scope.decl", &mut [], &[own]);
                 [own, module.node(&apart.iter().map(|&other| scopes[other]).collect::<Vec<_>>())]
             }));
+        }
+    }
+
+    pub(super) fn put_in_scope(&self, access: Value, class: Option<&usize>) {
+        if let Some([member_of, apart_from]) = class.and_then(|&class| self.written.scopes[class]) {
+            access.attach("alias.scope", Some(member_of));
+            access.attach("noalias", Some(apart_from));
         }
     }
 }

@@ -108,11 +108,7 @@ impl Writer<'_> {
         if let Some(&contraction) = self.plan.rounding.sums.get(&copy.value) {
             return self.contract(new, contraction);
         }
-        let class = self.plan.scopes.classes.get(&copy.value);
-        if let Some([member_of, apart_from]) = class.and_then(|&class| self.written.scopes[class]) {
-            new.attach("alias.scope", Some(member_of));
-            new.attach("noalias", Some(apart_from));
-        }
+        self.put_in_scope(new, self.plan.scopes.classes.get(&copy.value));
         if !self.written.parallel.is_empty() && matches!(new.opcode(), LLVMLoad | LLVMStore) {
             let groups = if let [only] = self.written.parallel[..] {
                 only

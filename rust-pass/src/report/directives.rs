@@ -245,6 +245,9 @@ impl Writer<'_, '_> {
             Obstacle::NoRoom(value) => Message::of("it needs a copy of ")
                 .then(self.scalar(value))
                 .text(" for each iteration, and has no memory for them; 'tile' would need fewer"),
+            Obstacle::LargeFrame => Message::of(
+                "the new loops might need over 4 KiB of stack; smaller jams would need less",
+            ),
             Obstacle::NoBounds => {
                 Message::of("the new loops' bounds cannot be worked out before the nest")
             }

@@ -18,7 +18,7 @@ use super::scopes::Classes;
 use super::space::Space;
 use super::statements::{Place, Program, Touch};
 use super::understood::has_weak_references;
-use super::{Obstacle, Request, edit, interleaving, rounding, storage, wrapping};
+use super::{Obstacle, Request, edit, frame, interleaving, rounding, storage, wrapping};
 use crate::model::{LoopId, ValueId};
 use crate::pair::answer::Doubt;
 use crate::pair::{Analysis, Screening};
@@ -177,7 +177,11 @@ impl<'a, 'f> Engine<'a, 'f> {
         let mut assumed = checker.assumed;
 
         let Self { mut evaluator, reaches, rounding, .. } = self;
-        let region = evaluator.space.region;
+        let (region, environment) =
+            (evaluator.space.region, evaluator.space.analysis.host.environment());
+        if !frame::fits(&mut evaluator.space, &reaches, &program, &schedule) {
+            return Err(Obstacle::LargeFrame);
+        }
         for &separation in &assumed.separations {
             reaches.separate(&mut evaluator, separation).map_err(Obstacle::NoExtent)?;
         }
@@ -207,7 +211,7 @@ impl<'a, 'f> Engine<'a, 'f> {
         }
 
         let (mut cells, mut indices) = (Vec::new(), vec![Vec::new(); schedule.entries.len()]);
-        let mut room = storage::Room { stack_bytes: storage::STACK_BYTES, may_allocate };
+        let mut room = storage::Room::new(&environment, may_allocate);
         for (index, scalar) in program.scalars.iter().enumerate() {
             let (own, users) =
                 storage::allot(&mut evaluator, &program, &schedule, index, &mut room)
@@ -221,14 +225,15 @@ impl<'a, 'f> Engine<'a, 'f> {
             evaluator.require(&check).ok_or(Obstacle::NoBounds)?;
         }
         let recipes = program.statements.iter().map(|statement| statement.recipe.clone()).collect();
+        let scopes = classes.scopes(&evaluator, &assumed.separations, &cells);
         let plan = Plan {
             entry: region.entry,
             exit: region.exit,
             blocks: region.blocks.clone(),
-            scopes: classes.scopes(&evaluator, &assumed.separations),
+            scopes,
             rounding,
             wrapping: wrapping::values(&mut evaluator.space, &reaches, &program),
-            has_weak_references: has_weak_references(&evaluator.space.analysis.host.environment()),
+            has_weak_references: has_weak_references(&environment),
             prologue: evaluator.prologue,
             cells,
             body,

@@ -8,6 +8,7 @@
 mod edit;
 mod engine;
 mod evaluate;
+mod frame;
 mod interleaving;
 mod invariants;
 mod legality;
@@ -91,6 +92,8 @@ pub(crate) enum Obstacle {
     TooShallow(usize),
     NoRoom(ValueId),
     NoBounds,
+    /// The new loops would keep too much on the stack.
+    LargeFrame,
     /// The bytes that an access can reach are not known before the region.
     NoExtent(AccessId),
     /// Only the planner minds these: a test that can skip a whole loop, and a subscript that wraps.

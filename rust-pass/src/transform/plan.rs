@@ -41,6 +41,8 @@ impl Plan {
 pub struct Scopes {
     /// The class of each load and store.
     pub classes: FxHashMap<ValueId, usize>,
+    /// That of each set of cells that needs one.
+    pub of_cells: FxHashMap<usize, usize>,
     /// For each class, those with which it shares no byte that is written.
     pub apart: Vec<Vec<usize>>,
 }
@@ -83,9 +85,11 @@ pub struct Cells {
 
 #[derive(Debug)]
 pub enum Count {
-    OnStack {
-        count: u32,
-        fills_lines: bool,
+    OnStack(u32),
+    /// In a slot of the program's scratch memory, this many bytes from its start. If all slots are
+    /// taken, the original runs.
+    InSlot {
+        offset: u32,
     },
     /// If there is no memory, the original runs.
     OnHeap(Name),
@@ -201,8 +205,9 @@ pub fn index_of(cells: usize) -> Name {
     usize::MAX - cells
 }
 
-/// Cells that fill lines of the cache start on one.
+/// A slot of scratch memory starts on a line of the cache, and so does each set of cells in it.
 pub const LINE_BYTES: u32 = 64;
+pub const SLOT_BYTES: u32 = 32 << 10;
 
 /// The attribute of a function that holds a nest's new loops.
 pub const NEST_FUNCTION: &str = "xTool.nest";

@@ -11,7 +11,7 @@ use super::plan::{Expression, Preparation, Test};
 use super::space::Space;
 use crate::domain::footprint::Footprint;
 use crate::math::{Formula, Interval, Linear};
-use crate::model::AccessId;
+use crate::model::{AccessId, LoopId};
 use crate::verdict::Condition;
 
 /// Two groups of accesses, the smaller number first.
@@ -68,6 +68,15 @@ impl Reaches {
 
     pub fn group(&self, access: AccessId) -> Option<usize> {
         self.groups.iter().position(|group| group.1.contains(&access))
+    }
+
+    /// Whether an address may change from one iteration of a loop to the next.
+    pub fn moves(&self, space: &mut Space, access: AccessId, id: LoopId) -> bool {
+        let Some(footprint) = self.footprint(access) else { return true };
+        let (counter, depth) = (space.counter(id), space.analysis.function.loops[id].depth);
+        let atoms = space.atoms();
+        atoms.mentions(&footprint.address, counter)
+            || atoms.summary(&footprint.address).data_depth >= depth
     }
 
     pub fn separation(&self, a: AccessId, b: AccessId) -> Option<Separation> {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
-use super::plan::Scopes;
+use super::plan::{Cells, Count, Scopes};
 use super::reach::{Reaches, Separation};
 use crate::model::AccessId;
 use crate::pair::Screening;
@@ -55,12 +55,22 @@ impl Classes {
         Self { members, groups, apart, differ_in_type }
     }
 
-    pub fn scopes(&self, evaluator: &Evaluator, checked: &BTreeSet<Separation>) -> Scopes {
+    pub fn scopes(
+        &self,
+        evaluator: &Evaluator,
+        checked: &BTreeSet<Separation>,
+        cells: &[Cells],
+    ) -> Scopes {
         let function = evaluator.space.analysis.function;
         let class = |group| self.groups.iter().position(|&own| own == Some(group));
         let checked = checked.iter().filter_map(|&(a, b)| class(a).zip(class(b)));
-        let mut apart = vec![Vec::new(); self.members.len()];
-        for (a, b) in self.apart.iter().copied().chain(checked).unique() {
+        // LLVM knows already that nothing else reaches cells on the stack or on the heap.
+        let in_slot = cells.iter().positions(|own| matches!(own.count, Count::InSlot { .. }));
+        let of_cells: FxHashMap<_, _> = in_slot.zip(self.members.len()..).collect();
+        let mut apart = vec![Vec::new(); self.members.len() + of_cells.len()];
+        let private = (self.members.len()..apart.len())
+            .flat_map(|own| (0..own).map(move |other| (other, own)));
+        for (a, b) in self.apart.iter().copied().chain(checked).chain(private).unique() {
             apart[a].push(b);
             apart[b].push(a);
         }
@@ -69,6 +79,6 @@ impl Classes {
             let instructions = members.iter().filter_map(|&id| function.accesses[id].instruction);
             classes.extend(instructions.map(|id| (id, index)));
         }
-        Scopes { classes, apart }
+        Scopes { classes, of_cells, apart }
     }
 }

@@ -7,21 +7,51 @@
 use itertools::Itertools;
 
 use super::evaluate::Evaluator;
-use super::plan::{Cells, Count, Expression, LINE_BYTES, Preparation, Test};
+use super::plan::{Cells, Count, Expression, LINE_BYTES, Preparation, SLOT_BYTES, Test};
 use super::scan::linear;
 use super::schedule::{Entry, Level, Role, Schedule};
 use super::statements::{Place, Program};
+use super::understood::has_virtual_memory;
 use crate::math::{Linear, Term, Var};
+use crate::model::Environment;
 use crate::symbolic::atoms::{Atoms, Kind};
 
-/// New code may take 4 KiB of stack. The rest of that is for its arguments and spilled registers.
-pub const STACK_BYTES: i128 = 2304;
+/// Few cells are on the stack, where LLVM can turn them into registers.
+pub const STACK_BYTES: i128 = 512;
 const MOST_ON_HEAP: i64 = 1 << 25;
 
 /// Where the cells of the next scalar may go.
 pub struct Room {
-    pub stack_bytes: i128,
-    pub may_allocate: bool,
+    stack_bytes: i128,
+    slot_bytes: i128,
+    may_allocate: bool,
+}
+
+impl Room {
+    pub fn new(environment: &Environment, may_allocate: bool) -> Self {
+        let slot_bytes = if has_virtual_memory(environment) { SLOT_BYTES.into() } else { 0 };
+        Self { stack_bytes: STACK_BYTES, slot_bytes, may_allocate }
+    }
+
+    /// The most that cells of a fixed number can take.
+    pub fn bytes(&self) -> i128 {
+        self.stack_bytes.max(self.slot_bytes)
+    }
+
+    fn take(&mut self, count: i128, size: i128) -> Option<Count> {
+        // A single cell becomes a register.
+        let bytes = if count == 1 { 0 } else { count * size };
+        let in_lines = bytes + (-bytes).rem_euclid(LINE_BYTES.into());
+        if bytes <= self.stack_bytes {
+            self.stack_bytes -= bytes;
+            Some(Count::OnStack(count as u32))
+        } else if in_lines <= self.slot_bytes {
+            self.slot_bytes -= in_lines;
+            Some(Count::InSlot { offset: self.slot_bytes as u32 })
+        } else {
+            None
+        }
+    }
 }
 
 /// One dimension of a scalar's cells.
@@ -103,9 +133,9 @@ pub fn allot(
         };
         let most = ends
             .iter()
-            .map(|end| evaluator.space.atoms().range(end).hi.clamp(0, STACK_BYTES) + 1)
+            .map(|end| evaluator.space.atoms().range(end).hi.clamp(0, room.bytes().max(1)) + 1)
             .max()?;
-        fixed = fixed.map(|count| count * most).filter(|&count| count <= STACK_BYTES);
+        fixed = fixed.map(|count| count * most).filter(|&count| count <= room.bytes().max(1));
         let ends = ends
             .into_iter()
             .map(|end| evaluator.before(&(end + 1)))
@@ -113,18 +143,8 @@ pub fn allot(
         let length = Expression::Greatest(ends.collect::<Option<_>>()?);
         lengths.push(evaluator.define(length));
     }
-    let line = i128::from(LINE_BYTES);
-    let fills_lines = |count: i128| count * size >= 4 * line;
-    // A single cell becomes a register.
-    let bytes = |count: i128| match count {
-        1 => 0,
-        _ => count * size + if fills_lines(count) { (-count * size).rem_euclid(line) } else { 0 },
-    };
-    let count = match fixed.filter(|&count| bytes(count) <= room.stack_bytes) {
-        Some(count) => {
-            room.stack_bytes -= bytes(count);
-            Count::OnStack { count: count as u32, fills_lines: fills_lines(count) }
-        }
+    let count = match fixed.and_then(|count| room.take(count, size)) {
+        Some(count) => count,
         None => {
             (room.may_allocate && evaluator.space.analysis.host.can_allocate()).then_some(())?;
             let count = evaluator.define(Expression::Product(

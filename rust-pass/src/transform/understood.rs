@@ -1,6 +1,8 @@
 //! The targets, functions and instructions that we know enough about to transform. New code is a
 //! function of its own that computes in 64 bits, so all else is left as it is.
 
+use itertools::Itertools;
+
 use super::Obstacle;
 use super::region::Region;
 use crate::model::{Environment, Form, Function, Host};
@@ -132,7 +134,7 @@ fn is_listed(list: &[&str], name: &str) -> bool {
 }
 
 pub fn is_inherited_attribute(name: &str) -> bool {
-    is_listed(&PLACING_ATTRIBUTES, name) || is_listed(&INHERITED_ATTRIBUTES, name)
+    is_listed(&INHERITED_ATTRIBUTES, name)
 }
 
 /// Whether a full name, such as `llvm.sadd.sat.i32`, is in one of these families.
@@ -163,6 +165,17 @@ pub fn has_feature(environment: &Environment, feature: &str) -> bool {
     environment
         .attribute("target-features")
         .is_some_and(|all| all.split(',').any(|own| own == feature))
+}
+
+/// Whether the program runs under a system where static memory costs nothing until it is used.
+pub fn has_virtual_memory(environment: &Environment) -> bool {
+    let systems = ["linux", "apple", "windows", "bsd", "fuchsia", "solaris", "illumos"];
+    environment.triple.is_empty() || systems.iter().any(|own| environment.triple.contains(own))
+}
+
+/// The features of a function, less the one that would make its atomics call a library.
+pub fn without_library_atomics(features: &str) -> String {
+    features.split(',').filter(|&own| own != "+outline-atomics").join(",")
 }
 
 /// Whether a program can refer to a function that it may be linked without, as ELF allows.

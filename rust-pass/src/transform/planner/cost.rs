@@ -8,10 +8,11 @@ use super::pace::{Use, pace};
 use super::profile::{Offset, Profile, Stream, Work};
 use crate::model::LoopId;
 use crate::transform::schedule::{Entry, Role, Schedule};
-use crate::transform::storage::STACK_BYTES;
 
 /// LLVM unrolls the loops at the bottom of a nest while they are this short, one and all.
 const SHORT: [f64; 2] = [16.0, 64.0];
+/// Cells should stay in the first level of the cache.
+const MOST_CELLS: f64 = 2048.0;
 const MOST_COPIES: f64 = 16.0;
 const MOST_INSTRUCTIONS: f64 = 160.0;
 /// The cycles to enter and leave a loop.
@@ -74,21 +75,15 @@ impl Model<'_> {
                 (longest, estimate.busiest) = (cycles, loops().chain(loops().nth(at)).collect());
             }
         }
-        // The planner's cells are all on the stack.
-        if !self.fits_stack(schedule) {
-            estimate.cycles *= 1e3 * self.stack_bytes(schedule).log2();
+        let sizes = self.profile.scalar_bytes.iter().enumerate();
+        let each = sizes.map(|(scalar, bytes)| (self.cells(schedule, scalar), bytes));
+        let (cells, bytes) = each
+            .filter(|own| own.0 > 1.0)
+            .fold((0.0, 0.0), |sums, (count, bytes)| (sums.0 + count, sums.1 + count * bytes));
+        if cells > MOST_CELLS || bytes > self.profile.room_bytes {
+            estimate.cycles *= 1e3 * cells.log2();
         }
         estimate
-    }
-
-    pub fn fits_stack(&self, schedule: &Schedule) -> bool {
-        self.stack_bytes(schedule) <= STACK_BYTES as f64
-    }
-
-    fn stack_bytes(&self, schedule: &Schedule) -> f64 {
-        let sizes = self.profile.scalar_bytes.iter().enumerate();
-        let cells = sizes.map(|(scalar, bytes)| (self.cells(schedule, scalar), bytes));
-        cells.filter(|own| own.0 > 1.0).map(|(count, bytes)| count * bytes).sum()
     }
 
     fn trips(&self, entry: &Entry, at: usize, unknown: f64) -> f64 {

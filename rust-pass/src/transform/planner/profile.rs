@@ -14,6 +14,7 @@ use crate::transform::plan::{Action, Expression, Name, Test};
 use crate::transform::schedule::Schedule;
 use crate::transform::space::Space;
 use crate::transform::statements::{Place, Program, Statement};
+use crate::transform::storage::Room;
 
 /// A loop with such a step walks over tiles. A shorter one may be the size of an element.
 const LONG_STEP: f64 = 16.0;
@@ -71,6 +72,8 @@ pub struct Profile {
     pub statements: Vec<Work>,
     pub scopes: Vec<Vec<LoopId>>,
     pub scalar_bytes: Vec<f64>,
+    /// The planner never allocates, so all cells must fit in this.
+    pub room_bytes: f64,
     pub original: Schedule,
     /// LLVM must load a size or a pointer again after each store, and so vectorises nothing.
     pub reloads: bool,
@@ -220,6 +223,7 @@ impl Profile {
                 .iter()
                 .map(|own| space.analysis.host.details(own.value).bytes as f64)
                 .collect(),
+            room_bytes: Room::new(&space.analysis.host.environment(), false).bytes() as f64,
             original: Schedule::original(&program, space),
             reloads: !assumed.separations.is_empty(),
         })

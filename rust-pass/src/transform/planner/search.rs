@@ -30,9 +30,8 @@ const MOST_ORDERS: usize = 120;
 const MOST_REFINED: usize = 3;
 const MOST_PROOFS: usize = 24;
 const JAMS: [i64; 3] = [2, 4, 8];
-/// A long tile bounds the cells of a scalar, and is as long as the stack allows. A short one keeps the
-/// lines of a column in the cache.
-const LONG_TILES: [i64; 4] = [512, 256, 128, 64];
+/// Long tiles bound the cells of a scalar. A short one keeps the lines of a column in the cache.
+const LONG_TILES: [i64; 2] = [256, 512];
 const SHORT_TILE: i64 = 32;
 
 type Choices = Vec<Choice>;
@@ -199,11 +198,8 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
         let has_scalars = !self.profile.scopes.is_empty();
         for order in orders.iter_mut().filter(|_| has_scalars) {
             for index in 0..order.len() {
-                if order[index].sinks == 0 {
-                    continue;
-                }
-                let tiled = self.fitted(with(order, index, |own| own.tile = Some(LONG_TILES[0])));
-                if self.cost(&tiled) < self.cost(order) / 2.0 {
+                let tiled = with(order, index, |choice| choice.tile = Some(LONG_TILES[1]));
+                if order[index].sinks > 0 && self.cost(&tiled) < self.cost(order) / 2.0 {
                     *order = tiled;
                 }
             }
@@ -219,21 +215,6 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
         ranked.into_iter().map(|order| order.1.0).collect()
     }
 
-    /// Shortens the long tiles, the longest first, until the cells fit the stack or no tile can shrink.
-    fn fitted(&mut self, mut choices: Choices) -> Choices {
-        let shorter =
-            |choice: &Choice| LONG_TILES.into_iter().find(|&size| Some(size) < choice.tile);
-        while let Some(longest) = choices.iter().map(shorter).position_max()
-            && let Some(size) = shorter(&choices[longest])
-            && let Some((_, schedule)) = carry_out(self.engine, self.profile, &choices)
-            && !(Model { profile: self.profile, size: self.usual_size(), scalar_only: &[] })
-                .fits_stack(&schedule)
-        {
-            choices[longest].tile = Some(size);
-        }
-        choices
-    }
-
     /// Takes the best single change until none helps.
     fn refine(&mut self, mut choices: Choices, stays_legal: bool) -> Choices {
         loop {
@@ -241,10 +222,7 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
             let better = self
                 .neighbours(&choices)
                 .into_iter()
-                .map(|next| {
-                    let next = self.fitted(next);
-                    (self.cost(&next), next)
-                })
+                .map(|next| (self.cost(&next), next))
                 .filter(|next| next.0 < bar);
             let better =
                 better.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|next| next.1).collect_vec();
@@ -298,8 +276,9 @@ impl<'s, 'a, 'f> Search<'s, 'a, 'f> {
                 }
             }
             if own.tile.is_some_and(|size| size != SHORT_TILE) {
-                let sizes = LONG_TILES[..2].iter();
-                all.extend(sizes.map(|&size| with(choices, index, |own| own.tile = Some(size))));
+                all.extend(
+                    LONG_TILES.map(|size| with(choices, index, |choice| choice.tile = Some(size))),
+                );
             }
             let parent = inside()
                 .find_map(|work| work.loops.iter().take_while(|&&outer| outer != id).last());

@@ -149,14 +149,8 @@ impl Nest<'_, '_, '_> {
         (most <= MOST_UNROLLED).then_some(most.max(1))
     }
 
-    /// Whether an address may change from one iteration of a loop to the next.
     fn moves(&mut self, access: AccessId, id: LoopId) -> bool {
-        let Some(footprint) = self.reaches.footprint(access) else { return true };
-        let (counter, depth) =
-            (self.space.counter(id), self.space.analysis.function.loops[id].depth);
-        let atoms = self.space.atoms();
-        atoms.mentions(&footprint.address, counter)
-            || atoms.summary(&footprint.address).data_depth >= depth
+        self.reaches.moves(self.space, access, id)
     }
 
     /// Whether LLVM, too, can see that no store of a loop changes what a load reads.
