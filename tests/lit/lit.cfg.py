@@ -33,6 +33,7 @@ config.substitutions += [
     ("%clang", f"{loaded} -c -o %t.o"),
     # Links a program, and checks the directives' answers against the source's comments.
     ("%transform", f"{loaded} -ffp-contract=off -Rpass=myAnalysis -Xclang -verify -o %t"),
+    ("%opaque", opaque),
     ("%listen", "-Rpass-analysis=myAnalysis -fno-caret-diagnostics"),
     # Inlined and in canonical loop form, but not unrolled.
     ("%to-ir", "clang -O1 -Xclang -disable-llvm-passes -emit-llvm -c -o -"),

@@ -193,15 +193,26 @@ impl Builder {
         overloads: &mut [LLVMTypeRef],
         arguments: &[Value],
     ) -> Value {
-        unsafe {
-            let callee = LLVMGetIntrinsicDeclaration(
-                self.module.0,
-                ir::intrinsic_id(name),
-                overloads.as_mut_ptr(),
-                overloads.len(),
-            );
-            self.call_function(Value::new(callee), arguments)
-        }
+        self.call_function(self.declare_intrinsic(name, overloads), arguments)
+    }
+
+    fn declare_intrinsic(&self, name: &str, overloads: &mut [LLVMTypeRef]) -> Value {
+        let (id, count) = (ir::intrinsic_id(name), overloads.len());
+        Value::new(unsafe {
+            LLVMGetIntrinsicDeclaration(self.module.0, id, overloads.as_mut_ptr(), count)
+        })
+    }
+
+    /// Before LLVM 22 the mark takes a size too.
+    pub fn mark_lifetime(&self, name: &str, slot: Value) {
+        let callee = self.declare_intrinsic(name, &mut [slot.ty()]);
+        self.call_function(callee, &[self.number(-1), slot][2 - callee.parameters().count()..]);
+    }
+
+    /// Keeps a call from counting against the inlining of the function that makes it.
+    pub fn hide_from_inliner(&self, call: Value) {
+        let cost = Attribute::string(self.module, "call-inline-cost", "0");
+        unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeFunctionIndex, cost.0) }
     }
 
     /// The same integer or pointer, of which LLVM then knows nothing. It takes no instruction.

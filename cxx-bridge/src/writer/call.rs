@@ -12,8 +12,11 @@ impl Writer<'_> {
     pub(super) fn result_slots(&self) -> Vec<Value> {
         let entry = self.handles.blocks[0];
         self.code.enter_before(entry.first_instruction().expect("a block has a terminator"));
-        let types = self.plan.results.iter().map(|&(id, _)| self.handles.values[id].ty());
-        types.map(|ty| self.code.allocate(ty, 1)).collect()
+        self.originals().map(|old| self.code.allocate(old.ty(), 1)).collect()
+    }
+
+    fn originals(&self) -> impl Iterator<Item = Value> {
+        self.plan.results.iter().map(|&(id, _)| self.handles.values[id])
     }
 
     pub(super) fn call(&mut self, nest: NestFunction, slots: &[Value]) {
@@ -28,10 +31,17 @@ impl Writer<'_> {
             let [tests, done] = [c"xtool.check", c"xtool.done"].map(|name| self.code.block(name));
             self.code.enter(tests);
             self.prepare(plan.size_tests(), fallback);
+            // With these marks, the nests of one function share their slots.
+            slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.start", slot));
             let ran = self.code.call_function(nest.function, &nest.arguments);
+            self.code.hide_from_inliner(ran);
+            let results = Vec::from_iter(
+                self.originals().zip(slots).map(|(old, &slot)| self.code.load(old.ty(), slot)),
+            );
+            slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.end", slot));
             self.code.branch(ran, done, fallback);
             self.code.enter(done);
-            self.merge_results(slots, end, join);
+            self.merge_results(&results, end, join);
             start.terminator().set_successor(0, tests);
             ffi::joinFunclet(ran.cxx());
             verify(own);
@@ -48,14 +58,9 @@ impl Writer<'_> {
     }
 
     /// Gives later code its values from whichever side ran.
-    fn merge_results(&self, slots: &[Value], end: Block, join: Block) {
-        let originals = self.plan.results.iter().map(|&(id, _)| self.handles.values[id]);
-        let results: Vec<_> = originals
-            .zip(slots)
-            .map(|(old, &slot)| (old, self.code.load(old.ty(), slot)))
-            .collect();
+    fn merge_results(&self, results: &[Value], end: Block, join: Block) {
         self.code.jump(join);
-        for (old, new) in results {
+        for (old, &new) in self.originals().zip(results) {
             let users: Vec<_> =
                 old.users().filter(|user| !self.region.contains(&user.parent())).collect();
             let phi = join.insert_phi(old);

@@ -7,10 +7,9 @@ use itertools::Itertools;
 use super::pace::{Use, pace};
 use super::profile::{Offset, Profile, Stream, Work};
 use crate::model::LoopId;
+use crate::transform::frame::{SHORT_LOOP, SHORT_LOOPS};
 use crate::transform::schedule::{Entry, Role, Schedule};
 
-/// LLVM unrolls the loops at the bottom of a nest while they are this short, one and all.
-const SHORT: [f64; 2] = [16.0, 64.0];
 /// Cells should stay in the first level of the cache.
 const MOST_CELLS: f64 = 2048.0;
 const MOST_COPIES: f64 = 16.0;
@@ -107,7 +106,7 @@ impl Model<'_> {
         while at > 0 && entry.levels[at].role == Role::Plain {
             let trips = self.trips(entry, at, f64::INFINITY);
             copies *= trips;
-            if trips > SHORT[0] || copies > SHORT[1] {
+            if trips > SHORT_LOOP as f64 || copies > SHORT_LOOPS as f64 {
                 break;
             }
             at -= 1;

@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, Hash};
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Nest;
-use crate::model::{AccessId, Form, LoopId, Op, Operator, Type, ValueId};
+use super::{MOST_UNROLLED, Nest};
+use crate::model::{AccessId, BlockId, Form, LoopId, Op, Operator, Type, ValueId};
 use crate::symbolic::atoms::Traits;
 use crate::transform::plan::Contraction;
 
@@ -115,21 +115,31 @@ impl Nest<'_, '_, '_> {
         Some(escapes)
     }
 
+    /// The innermost loop around a block that is too long for LLVM to unroll completely.
+    fn lasting_loop(&mut self, block: BlockId) -> Option<LoopId> {
+        let mut copies = 1;
+        let around = self.space.region.loops_around(self.space.analysis.function, block);
+        around.into_iter().rfind(|&id| {
+            self.unrolled_trips(id).is_none_or(|trips| {
+                copies *= trips;
+                copies > MOST_UNROLLED
+            })
+        })
+    }
+
     /// The loads that LLVM may give a store's value directly, in the block of that value.
     fn forwarded_to(&mut self, store: AccessId) -> Vec<ValueId> {
         let (function, region) = (self.space.analysis.function, self.space.region);
-        let mut lasting_loop = |access: AccessId| {
-            let around = region.loops_around(function, function.block_of(access));
-            around.into_iter().rfind(|&id| self.unrolled_trips(id).is_none())
-        };
-        let (own, written) = (lasting_loop(store), &function.accesses[store]);
+        let (own, written) =
+            (self.lasting_loop(function.block_of(store)), &function.accesses[store]);
         let base = |access: AccessId| function.base_of(function.accesses[access].address);
         let is_before = |load: AccessId| {
             function.block_of(load) == function.block_of(store)
                 && function.accesses[load].effect < written.effect
         };
         let loads = region.accesses(function).filter(|&load| !function.accesses[load].writes);
-        let near = loads.filter(|&load| lasting_loop(load) == own).collect_vec();
+        let near =
+            loads.filter(|&load| self.lasting_loop(function.block_of(load)) == own).collect_vec();
         let is_unrolled = function.blocks[function.block_of(store)].owner != own;
         near.into_iter()
             .filter(|&load| {
@@ -161,6 +171,7 @@ impl Nest<'_, '_, '_> {
         let (function, region) = (self.space.analysis.function, self.space.region);
         let block = function.values[sum].block?;
         let (loops, mut has_varied) = (region.loops_around(function, block), false);
+        let lasting = self.lasting_loop(block);
         // A sum under a test may become a sum of a choice, and may be hoisted if its loads can be.
         let latch = region.loops[loops.last()?].latch;
         let is_chosen = |user: &ValueId| matches!(function.values[*user].op, Op::Select);
@@ -180,7 +191,7 @@ impl Nest<'_, '_, '_> {
                 [Variation::Varies, _] => has_varied = true,
                 _ => return None,
             }
-            if self.unrolled_trips(id).is_none() {
+            if lasting? == id {
                 break;
             }
             // The SLP vectoriser may make a vector of an unrolled sum's products alone.

@@ -15,7 +15,6 @@ use super::plan::{Contraction, Rounding};
 use super::reach::Reaches;
 use super::space::Space;
 use super::understood::{self, Architecture, has_feature, is_exact_intrinsic, is_of_family};
-use crate::math::Linear;
 use crate::model::{AccessId, Environment, Form, LoopId, Op, Operator, ValueId};
 
 /// LLVM may unroll a loop completely up to about this many iterations.
@@ -141,12 +140,7 @@ impl Nest<'_, '_, '_> {
 
     /// The most iterations of a loop, if LLVM may unroll them all.
     fn unrolled_trips(&mut self, id: LoopId) -> Option<i128> {
-        let (function, region) = (self.space.analysis.function, self.space.region);
-        let trips = Linear::from(self.space.counter(id)) + 1;
-        let peaks =
-            self.space.peaks(&trips, &region.loops_around(function, function.loops[id].header))?;
-        let most = peaks.iter().map(|peak| self.space.atoms().range(peak).hi).max()?;
-        (most <= MOST_UNROLLED).then_some(most.max(1))
+        self.space.most_trips(id).filter(|&most| most <= MOST_UNROLLED)
     }
 
     fn moves(&mut self, access: AccessId, id: LoopId) -> bool {
