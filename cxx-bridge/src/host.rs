@@ -1,8 +1,8 @@
 //! Answers the analysis's questions from LLVM's own analyses.
 
-use llvm_sys::LLVMOpcode::{LLVMCall, LLVMFNeg, LLVMFreeze, LLVMPHI};
+use llvm_sys::LLVMOpcode::{LLVMCall, LLVMFNeg, LLVMFreeze, LLVMPHI, LLVMSIToFP, LLVMUIToFP};
 use rust_pass::model::{
-    Call, Details, Environment, FastMath, Form, Function, Host, LoopId, TypeTag, ValueId,
+    Call, Details, Environment, FastMath, Form, Function, Host, LoopId, Order, TypeTag, ValueId,
 };
 use rustc_hash::FxHashSet;
 
@@ -90,13 +90,15 @@ impl Host for Subject<'_> {
                 is_tied_to_its_place: ffi::isTiedToItsPlace(value.cxx()),
                 has_vector_variant: self.llvm.hasVectorVariant(value.cxx()),
             }),
+            Some(LLVMSIToFP) => Form::FromInteger(Order::Signed),
+            Some(LLVMUIToFP) => Form::FromInteger(Order::Unsigned),
             Some(LLVMFNeg) => Form::Negation,
             Some(LLVMFreeze) => Form::Freeze,
             Some(LLVMPHI) => Form::Phi,
             Some(_) => Form::Other,
             None if value.is_argument() => Form::Argument,
             None if value.is_constant_global() => Form::ConstantGlobal,
-            None => Form::Constant { is_zero: value.is_zero() },
+            None => Form::Constant(value.is_zero().then_some(0.0).or_else(|| value.as_double())),
         };
         let facts = ffi::floatFacts(value.cxx());
         let float = facts.is_float.then_some(FastMath {

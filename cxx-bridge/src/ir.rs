@@ -124,6 +124,15 @@ impl Value {
         uses.filter_map(|edge| value(unsafe { LLVMGetUser(edge.as_ptr()) }))
     }
 
+    /// The value of a floating-point constant, if a `double` holds it.
+    pub fn as_double(self) -> Option<f64> {
+        // SAFETY: only such a constant is asked.
+        let constant = value(unsafe { LLVMIsAConstantFP(self.raw()) })?;
+        let mut loses_bits = 0;
+        let number = unsafe { LLVMConstRealGetDouble(constant.raw(), &mut loses_bits) };
+        (loses_bits == 0).then_some(number)
+    }
+
     /// Of a pointer. Any other value has 0.
     pub fn address_space(self) -> u32 {
         // SAFETY: every value has a type, and only a pointer's is asked for more.

@@ -1,5 +1,7 @@
 //! What only a transformation needs to know of a function and its values.
 
+use super::Order;
+
 /// Where a function's code will run, and how it is called.
 #[derive(Debug)]
 pub struct Environment {
@@ -32,15 +34,16 @@ pub struct Details {
     pub address_space: u32,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum Form {
     Argument,
-    Constant {
-        is_zero: bool,
-    },
+    /// With its value, if it is zero or a floating-point number that a `double` holds.
+    Constant(Option<f64>),
     /// The address of memory whose contents the compiler may know.
     ConstantGlobal,
     Call(Call),
+    /// Converts its operand, read in this order, to floating point.
+    FromInteger(Order),
     Negation,
     Freeze,
     Phi,

@@ -56,6 +56,14 @@ KERNEL void constants(int n, double *restrict c, const double *restrict b) {
       c[i] += (0.3 * k + 0.1) * b[k * n + i];
 }
 
+// But these products are exact, so it does not matter.
+KERNEL void exact(int n, double *restrict c) {
+#pragma xTool interchange // on-remark {{applied}} fast-warning {{rounded once or twice}}
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < 12; k++)
+      c[k * n + i] = 2.75 * k + 0.1;
+}
+
 #ifndef BARE
 enum { SIDE = 70 };
 double x[SIDE * SIDE], y[SIDE * SIDE], z[SIDE * SIDE];
@@ -73,6 +81,8 @@ int main(void) {
   two_products(size, z, x, y);
   SHOW(z);
   constants(size, z, y);
+  SHOW(z);
+  exact(size, z);
   SHOW(z);
 }
 #endif

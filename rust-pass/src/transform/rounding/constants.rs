@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Nest;
-use crate::model::{AccessId, Form, Op, ValueId};
+use super::{MOST_LANES, MOST_UNROLLED, Nest};
+use crate::model::{AccessId, BlockId, Form, Op, ValueId};
+use crate::symbolic::Reading;
 
 /// The most elements that unrolled loops may read from a constant table, and from memory that
 /// nearby code has just filled.
-const MOST_IN_TABLE: i128 = 256;
+const MOST_IN_TABLE: i128 = MOST_LANES * MOST_UNROLLED;
 const MOST_FORWARDED: i128 = 36;
 /// Behind this many operations, a value is taken to be one that may be known.
 const MOST_DEPTH: usize = 200;
@@ -32,13 +33,54 @@ impl Nest<'_, '_, '_> {
         found
     }
 
+    /// Whether a product needs no rounding, as in `3.0 * i`. It is then the same fused or not.
+    pub(super) fn is_exact_product(&mut self, factors: &[ValueId], block: BlockId) -> bool {
+        let precision = match self.space.analysis.host.details(factors[0]).bytes {
+            4 => f32::MANTISSA_DIGITS,
+            8 => f64::MANTISSA_DIGITS,
+            _ => return false,
+        };
+        let bits =
+            factors.iter().map(|&own| Some(self.significant_bits(own, block)?.min(precision)));
+        bits.sum::<Option<u32>>().is_some_and(|all| all <= precision)
+    }
+
+    /// How many bits a factor can add to a product. Absent if it might make that overflow or underflow.
+    fn significant_bits(&mut self, id: ValueId, block: BlockId) -> Option<u32> {
+        let (function, region) = (self.space.analysis.function, self.space.region);
+        match self.space.analysis.host.details(id).form {
+            Form::Constant(Some(number)) if (1e-9..1e9).contains(&number.abs()) => {
+                let zeros = (number.to_bits() | 1 << 52).trailing_zeros();
+                Some(if zeros == 52 { 0 } else { f64::MANTISSA_DIGITS - zeros })
+            }
+            Form::FromInteger(order) => {
+                let integer = function.values[id].operands[0];
+                let number =
+                    self.space.analysis.symbols().number(integer, Reading::Exact(order), block)?;
+                let (loops, mut largest) = (region.loops_around(function, block), 0);
+                for end in [number.clone(), -number] {
+                    let peaks = self.space.peaks(&end, &loops).unwrap_or_else(|| vec![end]);
+                    largest = peaks
+                        .iter()
+                        .map(|own| self.space.atoms().range(own).hi)
+                        .fold(largest, i128::max);
+                }
+                Some(
+                    (i128::BITS - largest.leading_zeros())
+                        .min(function.values[integer].ty.width()?),
+                )
+            }
+            _ => None,
+        }
+    }
+
     fn may_fold(&mut self, id: ValueId) -> bool {
         let (function, host) = (self.space.analysis.function, self.space.analysis.host);
         let (value, form) = (&function.values[id], host.details(id).form);
         let is_pure = || function.effects.iter().all(|effect| effect.instruction != Some(id));
         match (&value.op, form) {
             (_, Form::Argument) => self.environment.may_be_inlined,
-            (_, Form::Constant { .. } | Form::ConstantGlobal) => true,
+            (_, Form::Constant(_) | Form::ConstantGlobal) => true,
             (&Op::Load(access), _) => self.may_be_known(access),
             (Op::Select, _) => self.may_choose_constant(&value.operands[1..]),
             (_, Form::Phi) => {
@@ -60,7 +102,7 @@ impl Nest<'_, '_, '_> {
     /// LLVM may copy the code for one of the ways. A zero there leaves nothing to round.
     fn may_choose_constant(&mut self, ways: &[ValueId]) -> bool {
         let host = self.space.analysis.host;
-        let is_zero = |id: ValueId| host.details(id).form == Form::Constant { is_zero: true };
+        let is_zero = |id: ValueId| host.details(id).form == Form::Constant(Some(0.0));
         ways.iter().any(|&way| !is_zero(way) && self.may_be_constant(way))
     }
 
@@ -75,7 +117,7 @@ impl Nest<'_, '_, '_> {
         let mut elements = 1;
         for id in self.space.region.loops_around(function, function.block_of(access)) {
             if self.moves(access, id) {
-                elements *= self.unrolled_trips(id).unwrap_or(most + 1);
+                elements *= self.space.most_trips(id).map_or(most + 1, |own| own.min(most + 1));
             }
         }
         elements <= most

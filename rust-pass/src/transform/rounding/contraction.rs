@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, Hash};
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{MOST_UNROLLED, Nest};
+use super::{MOST_LANES, MOST_UNROLLED, Nest};
 use crate::model::{AccessId, BlockId, Form, LoopId, Op, Operator, Type, ValueId};
 use crate::symbolic::atoms::Traits;
 use crate::transform::plan::Contraction;
@@ -115,15 +115,15 @@ impl Nest<'_, '_, '_> {
         Some(escapes)
     }
 
-    /// The innermost loop around a block that is too long for LLVM to unroll completely.
-    fn lasting_loop(&mut self, block: BlockId) -> Option<LoopId> {
-        let mut copies = 1;
+    /// The innermost loop around a block that is too long for LLVM to unroll completely, if it gives
+    /// the first this many lanes.
+    fn lasting_loop(&mut self, block: BlockId, mut lanes: i128) -> Option<LoopId> {
+        let mut copies = 1i128;
         let around = self.space.region.loops_around(self.space.analysis.function, block);
         around.into_iter().rfind(|&id| {
-            self.unrolled_trips(id).is_none_or(|trips| {
-                copies *= trips;
-                copies > MOST_UNROLLED
-            })
+            let (trips, lanes) = (self.space.most_trips(id), std::mem::replace(&mut lanes, 1));
+            copies = trips.map_or(i128::MAX, |trips| copies.saturating_mul((trips / lanes).max(1)));
+            copies > MOST_UNROLLED
         })
     }
 
@@ -131,15 +131,16 @@ impl Nest<'_, '_, '_> {
     fn forwarded_to(&mut self, store: AccessId) -> Vec<ValueId> {
         let (function, region) = (self.space.analysis.function, self.space.region);
         let (own, written) =
-            (self.lasting_loop(function.block_of(store)), &function.accesses[store]);
+            (self.lasting_loop(function.block_of(store), MOST_LANES), &function.accesses[store]);
         let base = |access: AccessId| function.base_of(function.accesses[access].address);
         let is_before = |load: AccessId| {
             function.block_of(load) == function.block_of(store)
                 && function.accesses[load].effect < written.effect
         };
         let loads = region.accesses(function).filter(|&load| !function.accesses[load].writes);
-        let near =
-            loads.filter(|&load| self.lasting_loop(function.block_of(load)) == own).collect_vec();
+        let near = loads
+            .filter(|&load| self.lasting_loop(function.block_of(load), MOST_LANES) == own)
+            .collect_vec();
         let is_unrolled = function.blocks[function.block_of(store)].owner != own;
         near.into_iter()
             .filter(|&load| {
@@ -171,7 +172,9 @@ impl Nest<'_, '_, '_> {
         let (function, region) = (self.space.analysis.function, self.space.region);
         let block = function.values[sum].block?;
         let (loops, mut has_varied) = (region.loops_around(function, block), false);
-        let lasting = self.lasting_loop(block);
+        // A sum that must stay in order is not vectorised.
+        let lanes = if self.accumulates(sum, *loops.last()?) { 1 } else { MOST_LANES };
+        let lasting = self.lasting_loop(block, lanes);
         // A sum under a test may become a sum of a choice, and may be hoisted if its loads can be.
         let latch = region.loops[loops.last()?].latch;
         let is_chosen = |user: &ValueId| matches!(function.values[*user].op, Op::Select);
@@ -196,6 +199,11 @@ impl Nest<'_, '_, '_> {
             }
             // The SLP vectoriser may make a vector of an unrolled sum's products alone.
             (!self.accumulates(sum, id)).then_some(())?;
+            let mut around = loops.iter().take_while(|&&own| own != id);
+            let is_unrolled = self.unrolled_trips(id).is_some();
+            around
+                .all(|&outer| !is_unrolled || self.tells_apart(product, [id, outer], MOST_COMPARED))
+                .then_some(())?;
         }
         let own = &function.values[product];
         let is_alone = arithmetic.users[&product] == [sum] && !self.has_twin(product, arithmetic);
@@ -271,6 +279,22 @@ impl Nest<'_, '_, '_> {
             let mut moving = own.address.vars().filter(|&var| atoms.mentions(&var.into(), counter));
             moving.all(|var| atoms.factors(var).contains(&counter))
         })
+    }
+
+    /// Whether a value is made from a load that only one of two loops moves. If not, as in
+    /// `a[i + k] * b[i + k]`, it can recur in their unrolled iterations and so have several uses.
+    fn tells_apart(&mut self, id: ValueId, loops: [LoopId; 2], depth: usize) -> bool {
+        let own = &self.space.analysis.function.values[id];
+        match own.op {
+            _ if depth == 0 || !own.block.is_some_and(|block| self.space.region.holds(block)) => {
+                false
+            }
+            Op::Load(access) => self.moves(access, loops[0]) != self.moves(access, loops[1]),
+            Op::Arithmetic(..) => {
+                own.operands.iter().any(|&own| self.tells_apart(own, loops, depth - 1))
+            }
+            _ => false,
+        }
     }
 
     /// Whether another product may turn out equal to this one, in this iteration or in a neighbour.

@@ -19,6 +19,8 @@ use crate::model::{AccessId, Environment, Form, LoopId, Op, Operator, ValueId};
 
 /// LLVM may unroll a loop completely up to about this many iterations.
 const MOST_UNROLLED: i128 = 75;
+/// It does so again after vectorising, when an iteration may stand for this many.
+const MOST_LANES: i128 = 16;
 
 /// Why the bits of a value cannot be foretold.
 #[derive(Clone, Copy, Debug)]
@@ -66,13 +68,16 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
             // With FMA, a product of constants is folded and so rounded. Without, only a whole
             // expression of constants is, and so rounded just once.
             let folded = if nest.may_fuse() { &arguments[..2] } else { arguments };
-            if folded.iter().all(|&own| nest.may_be_constant(own)) || nest.may_be_split(id) {
+            let is_open =
+                folded.iter().all(|&own| nest.may_be_constant(own)) || nest.may_be_split(id);
+            if is_open
+                && !value.block.is_some_and(|block| nest.is_exact_product(&arguments[..2], block))
+            {
                 return uncertain(Uncertainty::Contraction);
             }
             rounding.sums.extend(rounding.needs_fma.then_some((id, Contraction::AsWritten)));
         } else if !call.intrinsic.as_deref().is_some_and(is_exact_intrinsic) {
-            let is_literal =
-                |&own: &ValueId| matches!(host.details(own).form, Form::Constant { .. });
+            let is_literal = |&own: &ValueId| matches!(host.details(own).form, Form::Constant(_));
             // A power is rewritten as soon as either of its operands is known.
             let is_rewritten = is("pow powi")
                 && arguments.iter().any(|own| !is_literal(own) && nest.may_be_constant(*own));
