@@ -13,6 +13,7 @@ use super::harness::{Call, Return, make_calls};
 use super::inputs::{self, LONGEST_TILE};
 use super::kernel::Kernel;
 use super::outcome::{Finding, Outcome};
+use super::stack_counts::Stack;
 use super::suite::{Build, Suite};
 use super::write::Source;
 use super::{enumerate, loop_passes, targets};
@@ -125,7 +126,12 @@ impl<'a> Batch<'a> {
             match fate {
                 // Other suites have flags under which a legal stack may have to be refused.
                 Ok(_) if self.build.suite != Suite::Pragmas => {}
-                Ok(fate) => self.outcome.stacks.count(seed, fate, enumerate::legality(kernel)),
+                Ok(fate) => self.outcome.stacks.count(Stack {
+                    seed,
+                    fate,
+                    legality: enumerate::legality(kernel),
+                    may_contract: self.build.contracts() && !kernel.is_exact(),
+                }),
                 Err(fault) => self.note(Finding::BadAnswer, seed, fault),
             }
         }
@@ -172,7 +178,11 @@ impl<'a> Batch<'a> {
                     (Finding::Crash, format!("the generator is at fault: at -O0, {signal}"))
                 }
                 _ if plain != unoptimised && (is_exact || plain.is_err()) => {
-                    let ours = if found == unoptimised { "is right" } else { "differs too" };
+                    let ours = match found {
+                        _ if found == unoptimised => "is right",
+                        _ if found == plain => "does the same",
+                        _ => "differs from both",
+                    };
                     (Finding::PlainIsWrong, format!("the tested program {ours}"))
                 }
                 (Err(signal), ..) => (Finding::WrongResult, signal.clone()),

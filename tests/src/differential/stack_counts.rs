@@ -8,27 +8,56 @@ use super::enumerate::Legality;
 
 const MOST_LISTED: usize = 20;
 
+pub struct Stack {
+    pub seed: u64,
+    pub fate: Fate,
+    pub legality: Legality,
+    /// Enumeration knows only dependences, and such a stack may be refused for its roundings too.
+    pub may_contract: bool,
+}
+
 #[derive(Default)]
-pub struct StackCounts(Vec<(u64, Fate, Legality)>);
+pub struct StackCounts(Vec<Stack>);
+
+struct Share {
+    applied: usize,
+    all: usize,
+}
 
 impl StackCounts {
-    pub(super) fn count(&mut self, seed: u64, fate: Fate, legality: Legality) {
-        self.0.push((seed, fate, legality));
+    pub(super) fn count(&mut self, stack: Stack) {
+        self.0.push(stack);
     }
 
     pub(super) fn merge(&mut self, more: Self) {
         self.0.extend(more.0);
     }
 
-    /// How many were applied, and how many there are.
-    fn applied(&self, is_wanted: impl Fn(Legality) -> bool) -> (usize, usize) {
-        let wanted = || self.0.iter().filter(|stack| is_wanted(stack.2));
-        (wanted().filter(|stack| matches!(stack.1, Fate::Applied { .. })).count(), wanted().count())
+    fn share(&self, is_wanted: impl Fn(&Stack) -> bool) -> Share {
+        let wanted = || self.0.iter().filter(|stack| is_wanted(stack));
+        let applied = wanted().filter(|stack| matches!(stack.fate, Fate::Applied { .. })).count();
+        Share { applied, all: wanted().count() }
     }
 
+    fn legal(&self, may_contract: bool) -> Share {
+        self.share(|stack| stack.legality == Legality::Legal && stack.may_contract == may_contract)
+    }
+
+    /// Of those on integers or under `-ffp-contract=off`.
     pub fn percent_of_legal_applied(&self) -> f64 {
-        let (applied, legal) = self.applied(|legality| legality == Legality::Legal);
-        100.0 * applied as f64 / legal.max(1) as f64
+        self.legal(false).percent()
+    }
+}
+
+impl Share {
+    fn percent(&self) -> f64 {
+        100.0 * self.applied as f64 / self.all.max(1) as f64
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} ({:.1}%)", self.applied, self.all, self.percent())
     }
 }
 
@@ -37,13 +66,13 @@ impl fmt::Display for StackCounts {
         if self.0.is_empty() {
             return Ok(());
         }
-        let [all, legal, illegal] = [None, Some(Legality::Legal), Some(Legality::Illegal)]
-            .map(|wanted| self.applied(|legality| wanted.is_none_or(|own| own == legality)))
-            .map(|(applied, count)| format!("{applied} of {count}"));
-        let percent = self.percent_of_legal_applied();
-        writeln!(f, "stacks applied: {all}; legal: {legal} ({percent:.1}%); illegal: {illegal}")?;
+        writeln!(f, "stacks applied: {}", self.share(|_| true))?;
+        writeln!(f, "  of the legal, with nothing to contract: {}", self.legal(false))?;
+        writeln!(f, "  of the legal, in contracted floating point: {}", self.legal(true))?;
+        let illegal = self.share(|stack| stack.legality == Legality::Illegal);
+        writeln!(f, "  of the illegal: {illegal}")?;
         let mut surprises = BTreeMap::<_, BTreeSet<_>>::new();
-        for (seed, fate, legality) in &self.0 {
+        for Stack { seed, fate, legality, .. } in &self.0 {
             let title = match (legality, fate) {
                 (Legality::Legal, Fate::Refused(kind)) => format!("legal, refused with \"{kind}\""),
                 // A run-time check may always pick the original.

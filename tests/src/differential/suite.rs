@@ -41,19 +41,30 @@ pub enum Suite {
 }
 
 /// The dearer a suite's kernels are to compile, the fewer turns it has.
-const MIX: [Suite; 23] = {
-    use Suite::*;
+const MIX: [Suite; 31] = {
+    use Suite::{Eager, Fortran, Optimiser, Pragmas as P, ThinLto, X87};
     [
-        Pragmas, Optimiser, Pragmas, Eager, Fortran, Pragmas, Optimiser, Pragmas, ThinLto, Pragmas,
-        Eager, Pragmas, X87, Optimiser, Pragmas, Fortran, Pragmas, Eager, Pragmas, Optimiser,
-        Pragmas, Pragmas, Pragmas,
+        P, Optimiser, P, Eager, Fortran, P, Optimiser, P, ThinLto, P, Eager, P, X87, P, P,
+        Optimiser, P, P, Fortran, P, P, Eager, P, P, Optimiser, P, P, P, Optimiser, P, P,
     ]
 };
 
 const NATIVE: &str = "-march=native";
+const UNCONTRACTED: &str = "-ffp-contract=off";
 /// `-O1` compiles fastest, and the others have the vectorisers.
-const PRAGMA_TURNS: [&[&str]; 7] =
-    [&["-O2"], &["-O1"], &["-O2", NATIVE], &["-O1", "-g"], &["-O3"], &["-O1", NATIVE], &["-O1"]];
+const PRAGMA_TURNS: [&[&str]; 11] = [
+    &["-O2"],
+    &["-O1"],
+    &["-O2", NATIVE],
+    &["-O1", "-g", UNCONTRACTED],
+    &["-O3"],
+    &["-O1", NATIVE],
+    &["-O1", UNCONTRACTED],
+    &["-O1"],
+    &["-O2", NATIVE],
+    &["-O1", NATIVE],
+    &["-O1"],
+];
 const OPTIMISER_TURNS: [&[&str]; 7] =
     [&[], &[NATIVE], &[], &[NATIVE], &[], &[NATIVE], &[NATIVE, "-g"]];
 
@@ -89,9 +100,9 @@ impl Suite {
             Self::X87 => (either(batch), vec!["-O3", "-m32", "-march=i686"]),
             Self::Targets => (either(rng.usize(..)), vec!["-O3"]),
             Self::LoopPasses | Self::EagerLoopPasses => {
-                ((LoopPasses, false), vec!["-O3", "-ffp-contract=off"])
+                ((LoopPasses, false), vec!["-O3", UNCONTRACTED])
             }
-            Self::Fusion => ((Fusion, false), vec!["-O1", "-ffp-contract=off"]),
+            Self::Fusion => ((Fusion, false), vec!["-O1", UNCONTRACTED]),
         };
         let is_lean = self == Self::Targets && rng.bool();
         Build { suite: self, audience, flags, is_eager, is_lean }
@@ -119,6 +130,10 @@ impl Build {
             Suite::ThinLto => Language::SplitC,
             _ => Language::C,
         }
+    }
+
+    pub fn contracts(&self) -> bool {
+        !self.flags.contains(&UNCONTRACTED)
     }
 
     /// Whether the planner's tests on sizes stand before the new loops.

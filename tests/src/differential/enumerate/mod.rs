@@ -12,6 +12,8 @@
 mod schedule;
 mod trace;
 
+use std::cell::LazyCell;
+
 use super::kernel::{Arguments, Kernel};
 use super::stack::Directive;
 use schedule::Schedule;
@@ -49,12 +51,14 @@ pub fn legality(kernel: &Kernel) -> Legality {
     // Some dependences need a size of one parity, or a small one.
     let short = [[2, 5, 3], [3, 4, 6], [4, 2, 5], [6, 7, 2], [7, 3, 4]];
     let trace = |sizes| Trace::of(kernel, &Arguments::with_sizes(sizes));
-    let traces = Vec::from_iter(short.into_iter().chain(long).map(trace));
+    // Most illegal stacks show at a short size, and need no long trace.
+    let sizes = short.into_iter().chain(long);
+    let traces = Vec::from_iter(sizes.map(|sizes| LazyCell::new(move || trace(sizes))));
     let is_legal = |origin| {
         let keeps = |schedule: &Schedule, trace: &Trace| {
             keeps_dependences(trace, &schedule.times(&trace.instances, origin))
         };
-        schedules.iter().all(|schedule| traces.iter().all(|trace| keeps(schedule, trace)))
+        traces.iter().all(|trace| schedules.iter().all(|schedule| keeps(schedule, trace)))
     };
     let has_tiles =
         stack.iter().any(|line| matches!(line, Directive::Tile(_) | Directive::UnrollAndJam(_)));

@@ -38,13 +38,14 @@ impl Audience {
     }
 }
 
-/// A lean kernel has only integers and five arguments, as BPF demands.
+/// A lean kernel has only integers, five arguments and no `alloca`, as BPF demands.
 pub fn kernel(seed: u64, audience: Audience, is_lean: bool) -> Kernel {
     let mut rng = Rng::with_seed(seed);
     let style = signature::style(&mut rng, audience);
     loop {
         let kernel = Generator::new(rng.fork(), seed, style, audience).finish();
         let is_rich = kernel.passing == Passing::Arguments
+            || !kernel.surroundings.is_empty()
             || (0..ARRAYS).any(|array| kernel.element_of(array).is_floating());
         if !(is_lean && is_rich) && (kernel.retyping.is_none() || works_in_place(&kernel)) {
             return kernel;

@@ -3,7 +3,7 @@
 use super::expressions::{COUNTERS, Speller};
 use super::{Source, WrittenStack};
 use crate::differential::kernel::{
-    Action, Condition, FILLED, Header, Integer, Kernel, Loop, Node, Statement, Test,
+    Action, Condition, FILLED, Header, Integer, Kernel, Loop, Node, Statement, Surrounding, Test,
 };
 use crate::differential::stack::Directive;
 
@@ -98,7 +98,14 @@ impl Writer<'_> {
             step @ 0.. => format!("{counter} += {step}"),
             step => format!("{counter} -= {}", -step),
         };
-        let [start, limit] = [&header.start, &header.limit].map(|end| self.speller.affine(end));
+        let [mut start, limit] = [&header.start, &header.limit].map(|end| self.speller.affine(end));
+        // A bound then depends on a phi in the block whose address is taken.
+        let Kernel { surroundings, nest, .. } = self.speller.kernel;
+        let may_start_later = header.step == 1 && header.test != Test::NotEqual;
+        let is_outermost = self.level == 0 && matches!(nest, Node::Loop(_));
+        if is_outermost && may_start_later && surroundings.contains(&Surrounding::Label) {
+            start += " + rounds";
+        }
         let declaration = format!("{} {counter} = {start}", type_name(header.counter_type));
         [declaration, format!("{counter}{operator} {limit}"), step]
     }
