@@ -5,9 +5,11 @@ use itertools::Itertools;
 use super::space::Space;
 use crate::domain::footprint::Footprint;
 use crate::math::{Formula, Linear};
-use crate::model::{AccessId, Op};
+use crate::model::AccessId;
 use crate::symbolic::atoms::Kind;
-use crate::verdict::conditions::{Row, SHORTEST_ROW, columns};
+use crate::verdict::conditions::{
+    FEWEST_ROWS, Row, SHORTEST_ROW, columns, counts_rows, declared_strides, has_rows, is_plain_step,
+};
 
 const MOST_STRIDES: usize = 5;
 
@@ -48,6 +50,10 @@ pub fn that_may_fit(
                 columns: columns(space.atoms(), &addresses, &stride, region.depth)?,
                 room: stride.clone() - size,
             };
+            let is_plain = is_plain_step(function, accesses, &stride);
+            if is_plain && !has_rows(space.atoms(), &addresses, &row.columns, stride.constant) {
+                return None;
+            }
             let mut checks = Vec::new();
             for (far, near) in [(0, 1), (1, 0)] {
                 let ends = [
@@ -61,7 +67,15 @@ pub fn that_may_fit(
                         .map(|(high, low)| Formula::at_most(&(high + low), &row.room)),
                 );
             }
-            Some(RowFit { row, stride, check: Formula::all(checks) })
+            let check = Formula::all(checks);
+            let allows_many_rows = |side: usize| {
+                let counters = loops[side].iter().map(|&id| space.counter(id));
+                let rows =
+                    counters.filter(|&own| counts_rows(&addresses[side], own, stride.constant));
+                let far = rows.map(|counter| (counter, FEWEST_ROWS - 1)).collect_vec();
+                space.allows(&check, &loops[side], &far)
+            };
+            (!is_plain || (0..2).all(allows_many_rows)).then_some(RowFit { row, stride, check })
         })();
         let fit = fit.filter(|fit| may_fit_together(space, accesses, std::slice::from_ref(fit)));
         fits.extend(fit);
@@ -93,14 +107,8 @@ pub fn may_fit_together(space: &mut Space, accesses: [AccessId; 2], fits: &[RowF
 /// The lengths that the rows of an array may have, in bytes. A loop's step is no part of them.
 fn strides(space: &mut Space, access: AccessId, address: &Linear, size: i128) -> Vec<Linear> {
     let (function, region) = (space.analysis.function, space.region);
-    let mut strides = Vec::new();
-    let mut pointer = &function.values[function.accesses[access].address];
-    while let Op::Offset { .. } | Op::Copy = pointer.op {
-        if let Op::Offset { scales, .. } = &pointer.op {
-            strides.extend(scales.iter().map(|&scale| Linear::from(i128::from(scale).abs())));
-        }
-        pointer = &function.values[pointer.operands[0]];
-    }
+    let mut strides =
+        declared_strides(function, access).into_iter().map(Linear::from).collect_vec();
     let is_declared = strides.iter().any(|stride| stride.constant > size);
     for id in function.outwards(function.blocks[function.block_of(access)].owner) {
         let (counter, atoms) = (space.counter(id), space.atoms());

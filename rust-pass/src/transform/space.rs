@@ -372,6 +372,11 @@ impl<'a, 'f> Space<'a, 'f> {
     }
 
     pub fn is_ordinary(&mut self, condition: &Formula, loops: &[LoopId]) -> bool {
+        self.allows(condition, loops, &[])
+    }
+
+    /// Whether a condition can hold while the loops do some work, and some of them get to a given iteration.
+    pub fn allows(&mut self, condition: &Formula, loops: &[LoopId], far: &[(Var, i128)]) -> bool {
         if let Formula::Constant(holds) = condition {
             return *holds;
         }
@@ -383,10 +388,11 @@ impl<'a, 'f> Space<'a, 'f> {
             constraints.into_iter().try_for_each(|constraint| {
                 lowering.require(Side::Src, &Formula::non_negative(constraint))
             })?;
-            for counter in counters {
+            let goals = counters.into_iter().map(|counter| (counter, SOME_WORK));
+            for (counter, iteration) in goals.chain(far.iter().copied()) {
                 let works = lowering.formula(
                     Side::Src,
-                    &Formula::non_negative(Linear::from(counter) - SOME_WORK),
+                    &Formula::non_negative(Linear::from(counter) - iteration),
                 )?;
                 if let Ok(Some(_)) = lowering.problem.solve_with(works.clone(), budget) {
                     lowering.problem.require(works);

@@ -9,18 +9,37 @@ use super::Condition;
 use super::conflict::Search;
 use crate::budget::Budget;
 use crate::lowering::{Lowering, Side};
-use crate::math::{Formula, Linear, Term, gcd};
+use crate::math::{Formula, Linear, Term, Var, gcd};
+use crate::model::{AccessId, Function, Op};
 use crate::pair::meeting::View;
 use crate::symbolic::atoms::{Atoms, Kind, Traits};
 
 /// A shorter constant stride is more likely a step than a row.
 pub const SHORTEST_ROW: i128 = 3;
+/// A condition that allows fewer rows than this holds only for tiny sizes.
+pub const FEWEST_ROWS: i128 = 8;
+
+/// Those by which the loop and its inner loops step, or the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strides {
+    Inner,
+    Outer,
+}
+
+pub(super) struct Rows {
+    pub conditions: Vec<Condition>,
+    /// We have shown that each can hold.
+    pub are_possible: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assumptions {
     pub without_wraps: bool,
     pub ordinary_inputs: bool,
     pub rows: Vec<Row>,
+    /// The two row numbers for some of those. Accesses whose rows fit meet only in one row, which
+    /// the solver cannot always find where a stride is a product.
+    pub row_numbers: Vec<[Linear; 2]>,
     pub facts: Vec<Formula>,
 }
 
@@ -49,6 +68,10 @@ impl Assumptions {
 
     pub fn impose(&self, lowering: &mut Lowering) -> Option<()> {
         self.facts.iter().try_for_each(|fact| lowering.require(Side::Src, fact))?;
+        for [src, dst] in &self.row_numbers {
+            let apart = lowering.difference(src, dst)?;
+            lowering.problem.require(Formula::zero(apart));
+        }
         self.rows.iter().try_for_each(|row| row.impose(lowering))
     }
 }
@@ -57,26 +80,13 @@ impl Search<'_, '_, '_> {
     /// Adds the assumption that each row fits its stride, for the strides where it can hold.
     pub(super) fn assume_rows(
         &mut self,
+        strides: Strides,
         assumptions: &mut Assumptions,
         budget: &mut Budget,
-    ) -> Vec<Condition> {
-        let Some(size) = self
-            .footprints
-            .iter()
-            .map(|footprint| footprint.size.as_constant())
-            .collect::<Option<Vec<_>>>()
-        else {
-            return self.assume_rows_of_size(&self.footprints[0].size, assumptions, budget);
-        };
-        self.assume_rows_of_size(&size[0].max(size[1]).into(), assumptions, budget)
-    }
-
-    fn assume_rows_of_size(
-        &mut self,
-        size: &Linear,
-        assumptions: &mut Assumptions,
-        budget: &mut Budget,
-    ) -> Vec<Condition> {
+    ) -> Rows {
+        let sizes = self.footprints.each_ref().map(|footprint| footprint.size.as_constant());
+        let largest = sizes[0].zip(sizes[1]).map(|(a, b)| a.max(b));
+        let size = &largest.map_or_else(|| self.footprints[0].size.clone(), Linear::from);
         let shared = self.shared();
         let addresses = self.footprints.each_ref().map(|footprint| {
             let mut address = footprint.address.clone();
@@ -85,10 +95,29 @@ impl Search<'_, '_, '_> {
             }
             address
         });
-        let mut conditions = Vec::new();
-        for stride in self.strides(&addresses) {
+        let atoms = &self.judge.analysis.symbols().atoms;
+        let addresses = match addresses.each_ref().map(|own| without_rounding(atoms, own, largest?))
+        {
+            [Some(src), Some(dst)] => [src, dst],
+            _ => addresses,
+        };
+        let mut found = self.strides(&addresses, shared);
+        if strides == Strides::Outer {
+            let inner = found;
+            found = self.outer_strides(&addresses, largest.unwrap_or(1));
+            found.retain(|stride| !inner.contains(stride));
+        }
+        let (mut conditions, mut are_possible) = (Vec::new(), true);
+        let function = self.judge.analysis.function;
+        for stride in found {
             let atoms = &mut self.judge.analysis.symbols().atoms;
-            let Some(columns) = columns(atoms, &addresses, &stride, shared) else { continue };
+            let Some([numbers, columns]) = subscripts(atoms, &addresses, &stride, shared) else {
+                continue;
+            };
+            let is_plain = is_plain_step(function, self.accesses, &stride);
+            if is_plain && !has_rows(atoms, &addresses, &columns, stride.constant) {
+                continue;
+            }
             let row = Row { columns, room: &stride - size };
             let is_point = row.columns.iter().all(Linear::is_zero);
             let is_long = stride
@@ -100,24 +129,49 @@ impl Search<'_, '_, '_> {
                 let stride = stride.divided(unit);
                 assumptions.facts.push(Formula::zero(stride.clone()).negated());
                 conditions.push(Condition::StrideNotZero(self.accesses[0], stride));
-            } else if is_long
-                && budget.lend(5000, |budget| self.is_worth_assuming(&row, budget)) == Some(true)
-            {
-                assumptions.rows.push(row);
-                conditions.push(Condition::RowFits(self.accesses[0], stride));
+            } else if is_long {
+                let step = is_plain.then_some(stride.constant);
+                let is_worth =
+                    budget.lend(5000, |budget| self.is_worth_assuming(&row, step, budget));
+                if is_worth.unwrap_or(!is_plain) {
+                    are_possible &= is_worth.is_some();
+                    assumptions.rows.push(row);
+                    if stride.as_constant().is_none() && largest.is_some() {
+                        assumptions.row_numbers.push(numbers);
+                    }
+                    conditions.push(Condition::RowFits(self.accesses[0], stride));
+                }
             }
         }
-        conditions
+        Rows { conditions, are_possible }
     }
 
-    /// How far each address moves in one source iteration of the loop or of one inside it, made positive.
-    fn strides(&mut self, addresses: &[Linear; 2]) -> Vec<Linear> {
+    /// The strides of rows that the loop stays in, as in `a[k][j] = a[k - 1][j]` for the loop over `j`.
+    fn outer_strides(&mut self, addresses: &[Linear; 2], size: i128) -> Vec<Linear> {
+        let (function, shared) = (self.judge.analysis.function, self.shared());
+        let mut strides = self.strides(addresses, 0);
+        let declared = self.accesses.iter().flat_map(|&access| declared_strides(function, access));
+        strides.extend(declared.filter(|&bytes| bytes > size).map(Linear::from));
+        let atoms = &self.judge.analysis.symbols().atoms;
+        let gap = (&addresses[0] - &addresses[1]).only(|var, _| atoms[var].summary.depth <= shared);
+        if let &[Term(length, _)] = gap.terms()
+            && addresses[0].vars().any(|var| var != length && atoms.factors(var).contains(&length))
+            && !strides.iter().any(|stride| stride.factor(length) != 0)
+        {
+            strides.push(Linear::term(length, size));
+        }
+        strides.retain(|stride| !is_plain_step(function, self.accesses, stride));
+        strides.into_iter().unique().collect()
+    }
+
+    /// How far each address moves in one source iteration of each loop below a depth, made positive.
+    fn strides(&mut self, addresses: &[Linear; 2], below: u32) -> Vec<Linear> {
         let (function, shared) = (self.judge.analysis.function, self.shared());
         let mut strides = Vec::new();
         for (footprint, address) in self.footprints.iter().zip(addresses) {
             for id in function
                 .outwards(footprint.owner)
-                .take_while(|&id| function.loops[id].depth > shared)
+                .take_while(|&id| function.loops[id].depth > below)
             {
                 let (width, counter) =
                     (self.judge.copies(id).width, self.judge.analysis.symbols().counter(id));
@@ -137,11 +191,17 @@ impl Search<'_, '_, '_> {
     }
 
     /// Whether some inputs keep both ends of every row in place, while the loops do some work.
-    fn is_worth_assuming(&mut self, row: &Row, budget: &mut Budget) -> Option<bool> {
+    /// With a stride that is only a `step`, that must include more than a few rows.
+    fn is_worth_assuming(
+        &mut self,
+        row: &Row,
+        step: Option<i128>,
+        budget: &mut Budget,
+    ) -> Option<bool> {
         let (pair, shared) = (self.pair(), self.shared());
         let function = self.judge.analysis.function;
         let mut ends = [row.columns.clone(), row.columns.clone()];
-        let mut works = Vec::new();
+        let (mut works, mut many_rows) = (Vec::new(), Vec::new());
         for side in 0..2 {
             let block = function.block_of(self.accesses[side]);
             let domains = self.judge.analysis.domains();
@@ -157,10 +217,15 @@ impl Search<'_, '_, '_> {
                         & domains.symbols.atoms[counter].summary.mask
                         != 0
                 };
+                if step
+                    .is_some_and(|step| counts_rows(&self.footprints[side].address, counter, step))
+                {
+                    many_rows.push(([Side::Src, Side::Dst][side], counter));
+                }
                 if !ends.iter().any(|end| moves(&end[side])) {
                     continue;
                 }
-                let last = iterations.last(&mut domains.symbols.atoms)?;
+                let Some(last) = iterations.last(&mut domains.symbols.atoms) else { continue };
                 let last = domains.settle(&domain, &last);
                 for (index, end) in ends.iter_mut().enumerate() {
                     let at = if index == side { last.clone() } else { Linear::default() };
@@ -185,6 +250,13 @@ impl Search<'_, '_, '_> {
             return Some(false);
         }
         works.iter().try_for_each(|(side, works)| lowering.require(*side, works))?;
+        for (side, counter) in many_rows {
+            let count = lowering.expression(side, &(Linear::from(counter) + 1))?;
+            let many = Formula::at_most(&FEWEST_ROWS.into(), &count);
+            if lowering.problem.solve_with(many.clone(), budget).ok()?.is_some() {
+                lowering.problem.require(many);
+            }
+        }
         fits(lowering)?;
         Some(
             lowering
@@ -196,6 +268,56 @@ impl Search<'_, '_, '_> {
     }
 }
 
+/// flang divides the strides of an assumed shape, which are in bytes, by the element's size. This
+/// undoes that. Elements that are the same are then still less than their size apart.
+fn without_rounding(atoms: &Atoms, address: &Linear, size: i128) -> Option<Linear> {
+    let offset = address - &atoms.pointer_part(address);
+    (gcd(offset.content(), offset.constant) % size == 0).then_some(())?;
+    offset.terms().iter().find_map(|&Term(var, factor)| {
+        let Kind::Floor { of, by, is_wrap: false } = &atoms[var].kind else { return None };
+        let has_stride = atoms.summary(of).traits.contains(Traits::PRODUCT | Traits::COUNTER);
+        (has_stride && [*by, factor] == [size; 2])
+            .then(|| &(address - &Linear::term(var, factor)) + of)
+    })
+}
+
+/// Whether a stride is a constant that no array type of the two accesses has as the size of a row.
+pub fn is_plain_step(function: &Function, accesses: [AccessId; 2], stride: &Linear) -> bool {
+    let is_declared =
+        |&access: &AccessId| declared_strides(function, access).contains(&stride.constant);
+    stride.as_constant().is_some() && !accesses.iter().any(is_declared)
+}
+
+/// The sizes, in bytes, of the types that an access's subscripts step over.
+pub fn declared_strides(function: &Function, access: AccessId) -> Vec<i128> {
+    let mut strides = Vec::new();
+    let mut pointer = &function.values[function.accesses[access].address];
+    while let Op::Offset { .. } | Op::Copy = pointer.op {
+        if let Op::Offset { scales, .. } = &pointer.op {
+            strides.extend(scales.iter().map(|&scale| i128::from(scale).abs()));
+        }
+        pointer = &function.values[pointer.operands[0]];
+    }
+    strides
+}
+
+/// Whether a constant step can be read as a row. In `p[4*i + j]` it can. Where `p[4*i]` meets `p[i]`,
+/// nothing moves along a row but an access that has none.
+pub fn has_rows(atoms: &Atoms, addresses: &[Linear; 2], columns: &[Linear; 2], step: i128) -> bool {
+    let moves = |column: &Linear| atoms.summary(column).has(Traits::COUNTER);
+    let has_both = |address: &Linear| {
+        let offset = address - &atoms.pointer_part(address);
+        offset.terms().iter().any(|term| term.1 % step == 0)
+            && moves(&offset.beside_multiples(step))
+    };
+    !columns.iter().any(moves) || addresses.iter().any(has_both)
+}
+
+/// Whether a counter moves an address by whole steps.
+pub fn counts_rows(address: &Linear, counter: Var, step: i128) -> bool {
+    address.factor(counter) != 0 && address.factor(counter) % step == 0
+}
+
 /// What is left of two addresses without their common start and their multiples of a stride.
 pub fn columns(
     atoms: &mut Atoms,
@@ -203,10 +325,21 @@ pub fn columns(
     stride: &Linear,
     shared: u32,
 ) -> Option<[Linear; 2]> {
+    subscripts(atoms, addresses, stride, shared).map(|[_, columns]| columns)
+}
+
+/// The row numbers of two addresses, and their columns.
+fn subscripts(
+    atoms: &mut Atoms,
+    addresses: &[Linear; 2],
+    stride: &Linear,
+    shared: u32,
+) -> Option<[[Linear; 2]; 2]> {
     let start =
         addresses[1].only(|var, _| atoms[var].summary.depth <= shared) + addresses[1].constant;
     let [src, dst] = addresses.each_ref().map(|address| below(atoms, &(address - &start), stride));
-    let columns = [src?, dst?];
+    let (src, dst) = (src?, dst?);
+    let (numbers, columns) = ([src.0, dst.0], [src.1, dst.1]);
     // A division of the counter that makes the stride is no column.
     let is_divided = |&Term(var, _): &Term| {
         matches!(atoms[var].kind, Kind::Floor { .. }) && atoms[var].summary.depth == shared + 1
@@ -214,18 +347,23 @@ pub fn columns(
     let is_column = |column: &Linear| {
         !atoms.summary(column).has(Traits::POINTER) && !column.terms().iter().any(is_divided)
     };
-    columns.iter().all(is_column).then_some(columns)
+    columns.iter().all(is_column).then_some([numbers, columns])
 }
 
-/// The remainder of a polynomial division, with a constant as near zero as it can be.
-fn below(atoms: &mut Atoms, offset: &Linear, stride: &Linear) -> Option<Linear> {
+/// The quotient and the remainder of a polynomial division, with the remainder's constant as near
+/// zero as it can be.
+pub(super) fn below(
+    atoms: &mut Atoms,
+    offset: &Linear,
+    stride: &Linear,
+) -> Option<(Linear, Linear)> {
     let Some(&Term(leading, unit)) =
         stride.terms().iter().max_by_key(|term| atoms.factors(term.0).len())
     else {
         let (stride, half) = (stride.constant, stride.constant / 2);
-        return Some(
-            offset.beside_multiples(stride) + ((offset.constant + half).rem_euclid(stride) - half),
-        );
+        let rest =
+            offset.beside_multiples(stride) + ((offset.constant + half).rem_euclid(stride) - half);
+        return Some(((offset - &rest).map_numbers(|number| number / stride), rest));
     };
     let mut rows = Linear::default();
     for &Term(var, factor) in offset.terms().iter().filter(|term| term.1 % unit == 0) {
@@ -237,5 +375,6 @@ fn below(atoms: &mut Atoms, offset: &Linear, stride: &Linear) -> Option<Linear> 
             rows.add_scaled(&atoms.monomial(rest)?, factor / unit)?;
         }
     }
-    Some(offset - &atoms.multiply(&rows, stride)?)
+    let rest = offset - &atoms.multiply(&rows, stride)?;
+    Some((rows, rest))
 }

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::conditions::Assumptions;
+use super::conditions::{Assumptions, Strides};
+use super::opaque::Tests;
 use super::pattern::Question;
 use super::{Condition, Judge};
 use crate::budget::{Budget, GaveUp};
@@ -181,14 +182,19 @@ impl<'s> Search<'s, '_, '_> {
                 natural => best = natural.or(best),
             }
         }
-        let mut conditions = self.assume_rows(&mut assumptions, budget);
-        if !conditions.is_empty() {
-            match self.conflict(&assumptions, budget) {
-                Ok(None) => {
-                    conditions.extend(may_wrap.then_some(Condition::NoWrap(self.accesses[0])));
-                    return Ok(Ok(conditions));
-                }
-                natural => best = natural.or(best),
+        let (mut conditions, mut are_possible) = (Vec::new(), true);
+        for strides in [Strides::Inner, Strides::Outer] {
+            let rows = self.assume_rows(strides, &mut assumptions, budget);
+            if rows.conditions.is_empty() {
+                continue;
+            }
+            conditions.extend(rows.conditions);
+            are_possible &= rows.are_possible;
+            // An example in which rows run into each other, or have no length, is of no valid call.
+            best = self.conflict(&assumptions, budget);
+            if let Ok(None) = best {
+                conditions.extend(may_wrap.then_some(Condition::NoWrap(self.accesses[0])));
+                return if are_possible { Ok(Ok(conditions)) } else { Err(Doubt::NotAffine) };
             }
         }
         best.map(|conflict| conflict.map_or(Ok(Vec::new()), Err))
@@ -273,7 +279,11 @@ impl<'s> Search<'s, '_, '_> {
         if first == Side::Dst {
             std::mem::swap(&mut conflict.earlier, &mut conflict.later);
         }
-        conflict.needs_data |= self.judge.rests_on_opaque_tests(self.accesses);
+        let tests = Tests::before(self.judge.analysis.domains(), self.accesses);
+        if tests.may_exclude_each_other(self.judge.analysis.symbols()) {
+            return Err(Doubt::NotAffine);
+        }
+        conflict.needs_data |= tests.need_data();
         let question = Question {
             footprints: self.footprints.clone(),
             assumptions: assumptions.clone(),

@@ -5,7 +5,7 @@ pub mod conditions;
 mod conflict;
 pub mod copies;
 mod memory;
-mod opaque;
+pub mod opaque;
 mod origins;
 mod pattern;
 mod reductions;

@@ -1,29 +1,78 @@
 //! Tests that we cannot see into. The solver takes each as free, though they may exclude each other.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Judge;
+use crate::domain::Domains;
 use crate::math::{Formula, Linear, Var};
-use crate::model::{AccessId, Op};
+use crate::model::{AccessId, Function, Op, ValueId};
 use crate::symbolic::Symbols;
 use crate::symbolic::atoms::Kind;
 
-impl Judge<'_, '_> {
-    /// Whether two such tests lead to the accesses, or one leads to only one of them.
-    pub(super) fn rests_on_opaque_tests(&mut self, accesses: [AccessId; 2]) -> bool {
-        let function = self.analysis.function;
-        let domains = self.analysis.domains();
-        let [first, second] = accesses.map(|access| {
-            let mut found = FxHashSet::default();
-            for &id in &domains.of(function.block_of(access)).facts {
-                if domains.facts[id].is_guard() {
-                    found.extend(in_formula(&domains.symbols, &domains.facts[id].formula));
-                }
-            }
-            found
+const MOST_VISITS: usize = 32;
+
+/// What the tests that lead to each of two accesses look at.
+pub struct Tests {
+    opaque: [FxHashSet<Var>; 2],
+    /// Loaded integers, which we see into, though two loads may be of one element.
+    loaded: [FxHashSet<Var>; 2],
+}
+
+impl Tests {
+    pub fn before(domains: &mut Domains, accesses: [AccessId; 2]) -> Self {
+        let function = domains.symbols.function;
+        let all = accesses.map(|access| {
+            let domain = domains.of(function.block_of(access));
+            let guards =
+                domain.facts.iter().map(|&id| &domains.facts[id]).filter(|fact| fact.is_guard());
+            guards.flat_map(|fact| in_formula(&domains.symbols, &fact.formula)).collect_vec()
         });
-        first != second || first.len() > 1
+        let is_loaded = |atom: &Var| matches!(domains.symbols.atoms[*atom].kind, Kind::Value { id, .. } if matches!(function.values[id].op, Op::Load(_)));
+        let [opaque, loaded] = [false, true].map(|wanted| {
+            all.each_ref()
+                .map(|own| own.iter().copied().filter(|atom| is_loaded(atom) == wanted).collect())
+        });
+        Self { opaque, loaded }
     }
+
+    /// Whether two opaque tests lead to the accesses, or one leads to only one of them.
+    pub fn need_data(&self) -> bool {
+        self.opaque[0] != self.opaque[1] || self.opaque[0].len() > 1
+    }
+
+    /// Whether two of them look at the same variable or array, so that no input may pass both.
+    pub fn may_exclude_each_other(&self, symbols: &Symbols) -> bool {
+        let inputs = |atom: &Var| match symbols.atoms[*atom].kind {
+            Kind::Value { id, .. } => inputs_of(symbols.function, id),
+            _ => FxHashSet::default(),
+        };
+        let varies = |atom: &&Var| symbols.atoms[**atom].summary.depth > 0;
+        let only_before = |side: usize| {
+            self.loaded[side].difference(&self.loaded[1 - side]).filter(varies).flat_map(inputs)
+        };
+        let opaque = self.opaque[0].union(&self.opaque[1]).map(inputs);
+        let all = opaque.chain([0, 1].map(|side| only_before(side).collect()));
+        !all.flatten().all_unique()
+    }
+}
+
+/// The variables and the arrays that a value is computed from.
+fn inputs_of(function: &Function, value: ValueId) -> FxHashSet<ValueId> {
+    let (mut inputs, mut floats, mut work) = (FxHashSet::default(), Vec::new(), vec![value]);
+    for _ in 0..MOST_VISITS {
+        let Some(value) = work.pop() else { break };
+        let own = &function.values[value];
+        match own.op {
+            Op::Load(access) => {
+                _ = inputs.insert(function.base_of(function.accesses[access].address))
+            }
+            Op::Input(_) | Op::Phi(_) => _ = inputs.insert(value),
+            Op::Other if own.block.is_none() => floats.push(value),
+            _ => work.extend(&own.operands),
+        }
+    }
+    // Floating-point arguments look like constants, and sharing a threshold ties no tests together.
+    if inputs.is_empty() { floats.into_iter().collect() } else { inputs }
 }
 
 fn in_formula(symbols: &Symbols, formula: &Formula) -> Vec<Var> {
@@ -37,9 +86,7 @@ fn in_expression(symbols: &Symbols, expression: &Linear) -> Vec<Var> {
 fn in_atom(symbols: &Symbols, atom: Var) -> Vec<Var> {
     match &symbols.atoms[atom].kind {
         Kind::Counter(_) | Kind::Last(_) => Vec::new(),
-        Kind::Value { id, .. }
-            if matches!(symbols.function.values[*id].op, Op::Input(_) | Op::Load(_)) =>
-        {
+        Kind::Value { id, .. } if matches!(symbols.function.values[*id].op, Op::Input(_)) => {
             Vec::new()
         }
         Kind::Value { .. } | Kind::Path(..) => vec![atom],
