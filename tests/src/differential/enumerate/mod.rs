@@ -49,7 +49,7 @@ pub fn legality(kernel: &Kernel) -> Legality {
     let long =
         if kernel.depth < 3 { [[17, 20, 18], [22, 15, 19]] } else { [[9, 12, 10], [12, 9, 11]] };
     // Some dependences need a size of one parity, or a small one.
-    let short = [[2, 5, 3], [3, 4, 6], [4, 2, 5], [6, 7, 2], [7, 3, 4]];
+    let short = [[2, 5, 3], [3, 4, 6], [4, 2, 5], [6, 7, 2], [7, 3, 4], [7, 1, 1], [1, 7, 5]];
     let trace = |sizes| Trace::of(kernel, &Arguments::with_sizes(sizes));
     // Most illegal stacks show at a short size, and need no long trace.
     let sizes = short.into_iter().chain(long);
