@@ -4,18 +4,13 @@
 //! It fuses a product that has one use, a sum in the same block. So a product that LICM hoists away
 //! from its sum is not fused, and nor is one that is merged with an equal one.
 
-use std::hash::{BuildHasher, Hash};
-
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MOST_LANES, MOST_UNROLLED, Nest};
 use crate::model::{AccessId, BlockId, Form, LoopId, Op, Operator, Type, ValueId};
 use crate::symbolic::atoms::Traits;
 use crate::transform::plan::Contraction;
-
-/// How far we look behind a factor for what makes it equal to another.
-const MOST_COMPARED: usize = 6;
 
 /// Whether a value changes from one iteration of a loop to the next, in LLVM's eyes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,25 +84,38 @@ impl Nest<'_, '_, '_> {
     /// it to a sum. Absent if LLVM may do so in the nest as written.
     fn escapes(&mut self, product: ValueId, arithmetic: &Arithmetic) -> Option<bool> {
         let (function, region) = (self.space.analysis.function, self.space.region);
-        let (mut pending, mut seen, mut escapes) = (vec![product], FxHashSet::default(), false);
-        while let Some(id) = pending.pop() {
-            for &user in arithmetic.users.get(&id).into_iter().flatten() {
+        let (mut pending, mut seen, mut escapes) =
+            (vec![(product, None)], FxHashSet::default(), false);
+        while let Some((id, skipped)) = pending.pop() {
+            let users = arithmetic.users.get(&id).into_iter().flatten();
+            for &user in
+                users.filter(|&&user| !skipped.is_some_and(|own| function.is_defined_in(user, own)))
+            {
                 let block = function.values[user].block.filter(|&block| region.holds(block))?;
                 let entered =
                     function.headed_by(block).filter(|&own| !function.is_defined_in(id, own));
                 match (&function.values[user].op, entered) {
                     _ if arithmetic.sums.contains(&user) => (id == product).then_some(())?,
-                    (Op::Phi(_), Some(own)) if self.unrolled_trips(own).is_none() => escapes = true,
+                    // If the loop has no iterations, the product goes straight to what follows it.
+                    (Op::Phi(_), Some(own)) if self.unrolled_trips(own).is_none() => {
+                        escapes = true;
+                        pending.extend(seen.insert(user).then_some((user, Some(own))));
+                    }
                     (&Op::Store(store), _) => {
                         escapes = true;
                         pending.extend(
-                            self.forwarded_to(store).into_iter().filter(|&load| seen.insert(load)),
+                            self.forwarded_to(store)
+                                .into_iter()
+                                .filter(|&load| seen.insert(load))
+                                .map(|load| (load, None)),
                         );
                     }
                     (op, _) => {
                         let passes_it_on = matches!(op, Op::Phi(_) | Op::Select | Op::Shuffle)
                             || self.space.analysis.host.details(user).form == Form::Negation;
-                        pending.extend(Some(user).filter(|_| passes_it_on && seen.insert(user)));
+                        pending.extend(
+                            Some((user, None)).filter(|_| passes_it_on && seen.insert(user)),
+                        );
                     }
                 }
             }
@@ -194,6 +202,7 @@ impl Nest<'_, '_, '_> {
                 [Variation::Varies, _] => has_varied = true,
                 _ => return None,
             }
+            (self.accumulates(sum, id) || !self.may_be_shuffled(sum, id)).then_some(())?;
             if lasting? == id {
                 break;
             }
@@ -202,11 +211,12 @@ impl Nest<'_, '_, '_> {
             let mut around = loops.iter().take_while(|&&own| own != id);
             let is_unrolled = self.unrolled_trips(id).is_some();
             around
-                .all(|&outer| !is_unrolled || self.tells_apart(product, [id, outer], MOST_COMPARED))
+                .all(|&outer| !is_unrolled || self.tells_apart(product, [id, outer]))
                 .then_some(())?;
         }
         let own = &function.values[product];
-        let is_alone = arithmetic.users[&product] == [sum] && !self.has_twin(product, arithmetic);
+        let is_alone =
+            arithmetic.users[&product] == [sum] && !self.has_twin(product, &arithmetic.products);
         let may_fold = own.operands.iter().all(|&factor| self.may_be_constant(factor));
         (has_varied && own.block == Some(block) && is_alone && !may_fold && !self.may_be_split(sum))
             .then_some(true)
@@ -279,60 +289,5 @@ impl Nest<'_, '_, '_> {
             let mut moving = own.address.vars().filter(|&var| atoms.mentions(&var.into(), counter));
             moving.all(|var| atoms.factors(var).contains(&counter))
         })
-    }
-
-    /// Whether a value is made from a load that only one of two loops moves. If not, as in
-    /// `a[i + k] * b[i + k]`, it can recur in their unrolled iterations and so have several uses.
-    fn tells_apart(&mut self, id: ValueId, loops: [LoopId; 2], depth: usize) -> bool {
-        let own = &self.space.analysis.function.values[id];
-        match own.op {
-            _ if depth == 0 || !own.block.is_some_and(|block| self.space.region.holds(block)) => {
-                false
-            }
-            Op::Load(access) => self.moves(access, loops[0]) != self.moves(access, loops[1]),
-            Op::Arithmetic(..) => {
-                own.operands.iter().any(|&own| self.tells_apart(own, loops, depth - 1))
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether another product may turn out equal to this one, in this iteration or in a neighbour.
-    fn has_twin(&self, product: ValueId, arithmetic: &Arithmetic) -> bool {
-        let own = self.likeness(product, MOST_COMPARED);
-        arithmetic
-            .products
-            .iter()
-            .any(|&other| other != product && self.likeness(other, MOST_COMPARED) == own)
-    }
-
-    /// Equal for values that differ only in the order of operands, and in constant shifts of addresses.
-    fn likeness(&self, id: ValueId, depth: usize) -> u64 {
-        fn hash(key: impl Hash) -> u64 {
-            FxBuildHasher.hash_one(key).rotate_left(29)
-        }
-        let (function, region) = (self.space.analysis.function, self.space.region);
-        let own = &function.values[id];
-        match own.op {
-            Op::Load(access) if let Some(footprint) = self.reaches.footprint(access) => {
-                hash(footprint.address.terms())
-            }
-            Op::Constant(_) => 0,
-            Op::Phi(_) => hash(id),
-            _ if !own.block.is_some_and(|block| region.holds(block)) => hash(id),
-            // An integer that is only shifted, such as a counter.
-            Op::Arithmetic(Operator::Add | Operator::Sub, _) if depth > 0 => own
-                .operands
-                .iter()
-                .fold(0, |sum, &operand| sum.wrapping_add(self.likeness(operand, depth - 1))),
-            _ if depth == 0 => 1,
-            _ => hash(
-                own.operands
-                    .iter()
-                    .map(|&operand| self.likeness(operand, depth - 1))
-                    .sorted()
-                    .collect_vec(),
-            ),
-        }
     }
 }

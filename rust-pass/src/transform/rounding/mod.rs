@@ -8,6 +8,7 @@
 
 mod constants;
 mod contraction;
+mod partings;
 
 use self::constants::Constants;
 use super::Obstacle;

@@ -1,0 +1,96 @@
+//! The ways in which unrolling and vectorising can part a product from the sum that it stands beside.
+
+use std::hash::{BuildHasher, Hash};
+
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+
+use super::Nest;
+use crate::model::{AccessId, LoopId, Op, Operator, ValueId};
+
+/// How far we look behind a factor for what makes it equal to another.
+const MOST_COMPARED: usize = 6;
+/// The widest stride, in elements, that the vectoriser loads as whole vectors.
+const MOST_INTERLEAVED: i128 = 16;
+
+impl Nest<'_, '_, '_> {
+    /// The loads of the region that a value is computed from.
+    fn loads_behind(&self, id: ValueId, depth: usize) -> Vec<AccessId> {
+        let own = &self.space.analysis.function.values[id];
+        match own.op {
+            _ if depth == 0 || !own.block.is_some_and(|block| self.space.region.holds(block)) => {
+                Vec::new()
+            }
+            Op::Load(access) => vec![access],
+            Op::Phi(_) => Vec::new(),
+            _ => own.operands.iter().flat_map(|&own| self.loads_behind(own, depth - 1)).collect(),
+        }
+    }
+
+    /// Whether a product has a load that only one of two loops moves. If not, as in
+    /// `a[i + k] * b[i + k]`, it can recur in their unrolled iterations and so have several uses.
+    pub(super) fn tells_apart(&mut self, product: ValueId, [a, b]: [LoopId; 2]) -> bool {
+        let loads = self.loads_behind(product, MOST_COMPARED);
+        loads.into_iter().any(|load| self.moves(load, a) != self.moves(load, b))
+    }
+
+    /// Whether a loop runs backwards over one of a sum's loads, or picks every few elements. Its vectors
+    /// are then shuffled, and LLVM may move that shuffle to between the product and the sum.
+    pub(super) fn may_be_shuffled(&mut self, sum: ValueId, id: LoopId) -> bool {
+        let counter = self.space.counter(id);
+        self.loads_behind(sum, MOST_COMPARED)
+            .into_iter()
+            .filter_map(|load| self.reaches.footprint(load))
+            .any(|own| {
+                let (step, size) = (own.address.factor(counter), own.size.constant);
+                step != 0 && step != size && step.abs() <= MOST_INTERLEAVED * size
+            })
+    }
+
+    /// Whether another product may turn out equal to this one, in this iteration or in a neighbour, or
+    /// reads the next element, so that the SLP vectoriser may make one vector of the two.
+    pub(super) fn has_twin(&self, product: ValueId, products: &[ValueId]) -> bool {
+        let footprints = |id| {
+            self.loads_behind(id, MOST_COMPARED)
+                .into_iter()
+                .filter_map(|load| self.reaches.footprint(load))
+        };
+        let own = self.likeness(product, MOST_COMPARED);
+        products.iter().filter(|&&other| other != product).any(|&other| {
+            self.likeness(other, MOST_COMPARED) == own
+                || footprints(product).cartesian_product(footprints(other)).any(|(a, b)| {
+                    (&a.address - &b.address).as_constant().map(i128::abs) == a.size.as_constant()
+                })
+        })
+    }
+
+    /// Equal for values that differ only in the order of operands, and in constant shifts of addresses.
+    fn likeness(&self, id: ValueId, depth: usize) -> u64 {
+        fn hash(key: impl Hash) -> u64 {
+            FxBuildHasher.hash_one(key).rotate_left(29)
+        }
+        let (function, region) = (self.space.analysis.function, self.space.region);
+        let own = &function.values[id];
+        match own.op {
+            Op::Load(access) if let Some(footprint) = self.reaches.footprint(access) => {
+                hash(footprint.address.terms())
+            }
+            Op::Constant(_) => 0,
+            Op::Phi(_) => hash(id),
+            _ if !own.block.is_some_and(|block| region.holds(block)) => hash(id),
+            // An integer that is only shifted, such as a counter.
+            Op::Arithmetic(Operator::Add | Operator::Sub, _) if depth > 0 => own
+                .operands
+                .iter()
+                .fold(0, |sum, &operand| sum.wrapping_add(self.likeness(operand, depth - 1))),
+            _ if depth == 0 => 1,
+            _ => hash(
+                own.operands
+                    .iter()
+                    .map(|&operand| self.likeness(operand, depth - 1))
+                    .sorted()
+                    .collect_vec(),
+            ),
+        }
+    }
+}
