@@ -56,6 +56,7 @@ struct TargetFacts;
 struct TypeFacts;
 struct ValueFacts;
 struct VariableFacts;
+enum class Whence : uint8_t;
 
 /// Facts about one function, valid while it is unchanged.
 class Host {
@@ -126,11 +127,32 @@ public:
   /// Whether anyone has asked for verdicts as remarks.
   bool hasListener() const;
   void print(rust::Str Line) const;
+  /// Whether no pass can have moved a store or merged iterations.
+  bool isAsWritten() const;
+  /// Where the source had a store that now stands outside a loop.
+  Whence whence(const llvm::Value &Store, const llvm::BasicBlock &Header) const;
 
 private:
   struct State;
   std::unique_ptr<State> Self;
 };
+
+/// A function as it was before the pipeline optimised it.
+class AsWritten {
+public:
+  struct State;
+  explicit AsWritten(std::unique_ptr<State> Self);
+  ~AsWritten();
+
+  const Host &host() const;
+  const Reporter &reporter() const;
+
+private:
+  std::unique_ptr<State> Self;
+};
+
+/// Null if the pipeline kept no copy of the function.
+std::unique_ptr<AsWritten> asWritten(const llvm::Value &Optimised);
 
 Place place(const llvm::Value &I);
 TypeFacts typeFacts(size_t Node);

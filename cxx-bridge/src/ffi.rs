@@ -3,7 +3,9 @@
 use crate::directives::markers::{lower_markers, marked_functions};
 use crate::directives::pragma::read_pragma;
 use crate::directives::tidy::redirect_impossible_defaults;
-use crate::directives::{has_directives, report_lost_directives, settle_directives};
+use crate::directives::{
+    asks_for_a_report, has_directives, report_lost_directives, settle_directives,
+};
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
 use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
@@ -104,6 +106,12 @@ mod bridge {
         name: String,
         debug_type: usize,
         is_address: bool,
+    }
+
+    enum Whence {
+        InsideTheLoop,
+        Elsewhere,
+        Lost,
     }
 
     enum LayoutKind {
@@ -249,6 +257,13 @@ mod bridge {
         fn remark(self: &Reporter, header: &BasicBlock, name: &str, arguments: &[Argument]);
         fn hasListener(self: &Reporter) -> bool;
         fn print(self: &Reporter, line: &str);
+        fn isAsWritten(self: &Reporter) -> bool;
+        fn whence(self: &Reporter, store: &Value, header: &BasicBlock) -> Whence;
+
+        type AsWritten;
+        fn asWritten(optimised: &Value) -> UniquePtr<AsWritten>;
+        fn host(self: &AsWritten) -> &Host;
+        fn reporter(self: &AsWritten) -> &Reporter;
 
         fn distinctNode(like: &Value, names_itself: bool) -> &Value;
         fn isTuple(value: &Value) -> bool;
@@ -304,6 +319,7 @@ mod bridge {
         fn read_pragma(tokens: &[String], place: &Place) -> Reading;
         unsafe fn marked_functions(module: *const Module) -> Vec<Marked>;
         fn lower_markers(host: &Host, options: &Options);
+        unsafe fn asks_for_a_report(module: *const Module) -> bool;
         fn has_directives(function: &Value) -> bool;
         fn redirect_impossible_defaults(function: &Value);
         fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;

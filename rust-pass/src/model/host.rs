@@ -38,6 +38,12 @@ pub trait Source {
     fn loop_label(&self, id: LoopId) -> String;
     fn callee(&self, id: EffectId) -> Option<String>;
     fn debug_type(&self, id: TypeId) -> DebugType;
+    /// Whether no pass can have moved a store or merged iterations.
+    fn is_as_written(&self) -> bool;
+    /// Whether the source has a store in a loop that it now stands outside, if that can be told.
+    fn was_written_in(&self, store: EffectId, id: LoopId) -> Option<bool>;
+    /// A number for the calls through which some code was inlined, the same in a copy of the module.
+    fn call_path(&self, location: &Location) -> u64;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -68,15 +68,16 @@ pub(crate) fn left_alone(
     let Some(obstacle) = obstacle else {
         return not_optimised("Unprofitable", "no change would pay");
     };
+    let mut writer = Writer::about(analysis, source, id);
     let lead = match obstacle {
-        Obstacle::Conflict(_) | Obstacle::Scalar(..) => {
+        _ if writer.is_proof(&obstacle) => {
             not_optimised("Illegal", "a faster order would change the result: ")
         }
         Obstacle::Skips(_) => not_optimised("Unprofitable", "no change is sure to pay: "),
         _ => not_optimised("Unproved", "could not prove it safe: "),
     };
     let request = Request { directive: Directive::Parallel, loops: vec![id] };
-    lead.then(Writer::about(analysis, source, id).obstacle(obstacle, &request))
+    lead.then(writer.obstacle(obstacle, &request))
 }
 
 pub(crate) fn function_left_alone(what: Unfamiliar) -> Message {
@@ -118,13 +119,12 @@ pub(crate) fn refused(
     remedy: Option<Directive>,
 ) -> Message {
     let mut writer = Writer::about(analysis, source, request.loops[0]);
+    let is_proof = writer.is_proof(&obstacle);
     let (kind, lead) = match obstacle {
-        Obstacle::Conflict(_) | Obstacle::Scalar(..)
-            if request.directive == Directive::Parallel =>
-        {
+        _ if is_proof && request.directive == Directive::Parallel => {
             ("Illegal", "the loop carries a dependence: ")
         }
-        Obstacle::Conflict(_) | Obstacle::Scalar(..) => ("Illegal", "it would change the result: "),
+        _ if is_proof => ("Illegal", "it would change the result: "),
         Obstacle::TooShallow(_)
         | Obstacle::Kept
         | Obstacle::UndoesParallel
@@ -155,9 +155,26 @@ impl Writer<'_, '_> {
             .list(conditions, MOST_LISTED, ", and ")
     }
 
+    /// Whether it comes with an example that some valid call has.
+    fn is_proof(&mut self, obstacle: &Obstacle) -> bool {
+        match obstacle {
+            Obstacle::Conflict(conflict) => conflict.is_sure,
+            &Obstacle::Scalar(value, _) => !self.judge.is_used_selectively(value),
+            _ => false,
+        }
+    }
+
     fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
         let id = request.loops[0];
         match obstacle {
+            Obstacle::Conflict(conflict) if !conflict.is_sure => self
+                .located("Source", conflict.earlier.access)
+                .text(" may meet ")
+                .then(self.located("Sink", conflict.later.access))
+                .text(", and no check before the nest rules that out"),
+            Obstacle::Scalar(value, _) if self.judge.is_used_selectively(value) => self
+                .scalar(value)
+                .text(" is used in only some iterations, and their order may matter"),
             Obstacle::Conflict(mut conflict) => {
                 for instance in [&mut conflict.earlier, &mut conflict.later] {
                     instance.location = self.judge.source.effect_location(

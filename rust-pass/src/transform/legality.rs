@@ -21,6 +21,9 @@ use crate::pair::answer::Doubt;
 use crate::pair::meeting::{Pair, View};
 use crate::solver::Point;
 use crate::verdict::Conflict;
+use crate::verdict::conditions::Row;
+use crate::verdict::examples::equal_loads;
+use crate::verdict::opaque::Tests;
 
 /// An array of four dimensions has this many strides.
 const MOST_ROWS: usize = 3;
@@ -238,7 +241,8 @@ impl Checker<'_, '_, '_> {
             if chosen.len() > 1 && !rows::may_fit_together(self.space, accesses, &chosen) {
                 continue;
             }
-            match self.meet(accesses, [src, dst], &chosen, setting) {
+            let imposed = chosen.iter().map(|fit| fit.row.clone()).collect_vec();
+            match self.meet(accesses, [src, dst], &imposed, setting) {
                 Ok(None) => {
                     self.assumed.rows.extend(chosen.into_iter().map(|row| (accesses[0], row)));
                     return Ok(None);
@@ -254,14 +258,35 @@ impl Checker<'_, '_, '_> {
             self.assumed.members.push((accesses, check));
             return Ok(None);
         }
-        outcome
+        Ok(outcome?.map(|conflict| self.of_a_valid_call(conflict, accesses, [src, dst], setting)))
+    }
+
+    /// An example that a valid call can have, or else this one, marked as not sure.
+    fn of_a_valid_call(
+        &mut self,
+        mut conflict: Box<Conflict>,
+        accesses: [AccessId; 2],
+        footprints: [&Footprint; 2],
+        setting: &Setting,
+    ) -> Box<Conflict> {
+        let rows = rows::of_valid_calls(self.space, accesses, footprints);
+        if !rows[1].is_empty() {
+            conflict.is_sure = false;
+            let mut examples = rows
+                .iter()
+                .filter_map(|rows| self.meet(accesses, footprints, rows, setting).ok()?);
+            conflict = examples.find(|example| example.is_sure).unwrap_or(conflict);
+        }
+        let tests = Tests::before(self.space.analysis.domains(), accesses);
+        conflict.is_sure &= !tests.may_exclude_each_other(self.space.analysis.symbols());
+        conflict
     }
 
     fn meet(
         &mut self,
         accesses: [AccessId; 2],
         footprints: [&Footprint; 2],
-        rows: &[RowFit],
+        rows: &[Row],
         setting: &Setting,
     ) -> Result<Option<Box<Conflict>>, Doubt> {
         let (shared, budget) =
@@ -285,7 +310,7 @@ impl Checker<'_, '_, '_> {
             }
             let imposed = setting
                 .impose(lowering)
-                .and_then(|()| rows.iter().try_for_each(|fit| fit.row.impose(lowering)));
+                .and_then(|()| rows.iter().try_for_each(|row| row.impose(lowering)));
             imposed.ok_or(Doubt::Solver(GaveUp::Overflow))?;
             match (lowering.problem.solve(budget), meeting.doubt) {
                 (Ok(None), _) => break,
@@ -293,10 +318,12 @@ impl Checker<'_, '_, '_> {
                 (Err(why), _) => return Err(Doubt::Solver(why)),
                 (_, Some(doubt)) => return Err(doubt),
                 (Ok(Some(point)), None) => {
-                    let point = smaller(lowering, budget).unwrap_or(point);
-                    return Ok(Some(Box::new(Conflict::at(
-                        &point, lowering, domains, pair, accesses, shared,
-                    ))));
+                    lowering.problem.require(equal_loads(&domains.symbols, lowering));
+                    let sure = smaller(lowering, budget)
+                        .or_else(|| lowering.problem.solve(budget).ok()?);
+                    let (is_sure, point) = (sure.is_some(), sure.unwrap_or(point));
+                    let conflict = Conflict::at(&point, lowering, domains, pair, accesses, shared);
+                    return Ok(Some(Box::new(conflict.sure_if(is_sure))));
                 }
             }
         }

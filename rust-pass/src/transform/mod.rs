@@ -102,6 +102,15 @@ pub(crate) enum Obstacle {
     TooLarge,
 }
 
+impl Obstacle {
+    fn has_example(&self) -> bool {
+        match self {
+            Self::Conflict(conflict) => conflict.is_sure,
+            _ => matches!(self, Self::Scalar(..)),
+        }
+    }
+}
+
 /// Settles the outermost stack of directives, and if it is applied, those inside it. Within a stack,
 /// requests come in the order in which they apply. The model is of no further use afterwards.
 pub fn decide(
@@ -159,6 +168,9 @@ pub fn decide(
                     let earlier = (1..stack.len()).find_map(|count| {
                         Some((count - 1, run(analysis, &up_to(count), None).err()?))
                     });
+                    // A later directive may undo what an earlier one breaks.
+                    let earlier = earlier
+                        .filter(|earlier| !earlier.1.has_example() || obstacle.has_example());
                     let (culprit, obstacle) = earlier.unwrap_or((stack.len() - 1, obstacle));
                     let unmarked = up_to(culprit + 1)
                         .into_iter()

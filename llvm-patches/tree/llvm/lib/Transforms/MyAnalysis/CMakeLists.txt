@@ -15,6 +15,7 @@ add_llvm_component_library(LLVMMyAnalysis
 
   LINK_COMPONENTS
   Analysis
+  BitReader
   BitWriter
   Core
   Demangle
