@@ -5,6 +5,7 @@
 #include "Compat.h"
 #include "DirectivePasses.h"
 #include "Extras.h"
+#include "SourceCopy.h"
 #include "myAnalysis/Analysis.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -18,6 +19,7 @@ namespace myanalysis {
 namespace {
 
 using SharedNotes = VerdictPass::SharedNotes;
+using SharedFlag = std::shared_ptr<bool>;
 
 /// The options of a pass named Bare, or Open followed by "parameters>".
 std::optional<rust::Box<bridge::Options>>
@@ -38,10 +40,12 @@ parseName(StringRef Name, StringRef Bare, StringRef Open) {
 }
 
 bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
-                  const SharedNotes &Notes) {
-  if (auto Options = parseName(Name, PassName, "myAnalysis<"))
+                  const SharedNotes &Notes, bool &IsNamed) {
+  if (auto Options = parseName(Name, PassName, "myAnalysis<")) {
     FPM.addPass(VerdictPass(std::move(*Options), Name.str()));
-  else if (auto Own = parseName(Name, "print<myAnalysis>", "print<myAnalysis;"))
+    IsNamed = true;
+  } else if (auto Own =
+                 parseName(Name, "print<myAnalysis>", "print<myAnalysis;"))
     FPM.addPass(PrinterPass(std::move(*Own), Name.str()));
   else if (Name == "require<myAnalysis>")
     FPM.addPass(RequireAnalysisPass<Analysis, Function>());
@@ -58,22 +62,28 @@ bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
 }
 
 void registerNames(PassBuilder &PB, PipelineParser Parse,
-                   const SharedNotes &Notes) {
+                   const SharedNotes &Notes, const SharedFlag &IsNamed) {
   using Inner = ArrayRef<PassBuilder::PipelineElement>;
   PB.registerPipelineParsingCallback(
-      [Notes](StringRef Name, FunctionPassManager &FPM, Inner) {
-        return addNamedPass(Name, FPM, Notes);
+      [Notes, IsNamed](StringRef Name, FunctionPassManager &FPM, Inner) {
+        return addNamedPass(Name, FPM, Notes, *IsNamed);
       });
   // Lets a module pipeline, such as "default<O3>,myAnalysis", name our passes.
   // One that starts with them is left to be read as a function pipeline.
   PB.registerPipelineParsingCallback(
-      [&PB, Parse, Notes](StringRef Name, ModulePassManager &MPM, Inner) {
+      [&PB, Parse, Notes, IsNamed](StringRef Name, ModulePassManager &MPM,
+                                   Inner) {
         if (Name == "myAnalysis-end") {
           addLastPasses(PB, Parse, MPM, /*Level=*/3, Notes);
           return true;
         }
+        if (bool IsInLink = Name == SourceCopyPassAdaptor::LinkName;
+            IsInLink || Name == SourceCopyPassAdaptor::Name) {
+          MPM.addPass(SourceCopyPassAdaptor(Parse, IsNamed, IsInLink));
+          return true;
+        }
         FunctionPassManager FPM;
-        if (MPM.isEmpty() || !addNamedPass(Name, FPM, Notes))
+        if (MPM.isEmpty() || !addNamedPass(Name, FPM, Notes, *IsNamed))
           return false;
         MPM.addPass(createModuleToFunctionPassAdaptor(std::move(FPM)));
         return true;
@@ -88,6 +98,35 @@ void registerEmbedding(PassBuilder &PB) {
       PB.registerOptimizerLastEPCallback(
           [](ModulePassManager &MPM, auto...) { MPM.addPass(EmbedPass()); });
   });
+}
+
+/// The copy is taken at the first place that a pipeline has: those of LTO links
+/// lack the start.
+void registerCopying(PassBuilder &PB, PipelineParser Parse,
+                     const SharedFlag &IsNamed) {
+  auto Add = [Parse, IsNamed](ModulePassManager &MPM, OptimizationLevel Level,
+                              bool IsInLink) {
+    if (Level != OptimizationLevel::O0)
+      MPM.addPass(SourceCopyPassAdaptor(Parse, IsNamed, IsInLink));
+  };
+  auto HasStarted = std::make_shared<bool>();
+  PB.registerPipelineStartEPCallback(
+      [Add, HasStarted](ModulePassManager &MPM, OptimizationLevel Level) {
+        Add(MPM, Level, /*IsInLink=*/false);
+        *HasStarted = true;
+      });
+  PB.registerPipelineEarlySimplificationEPCallback(
+      [Add, HasStarted](ModulePassManager &MPM, OptimizationLevel Level,
+                        auto...) {
+        if (!std::exchange(*HasStarted, false))
+          Add(MPM, Level, /*IsInLink=*/true);
+      });
+#if MYANALYSIS_HAS_FULL_LTO_HOOK
+  PB.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [Add](ModulePassManager &MPM, OptimizationLevel Level) {
+        Add(MPM, Level, /*IsInLink=*/true);
+      });
+#endif
 }
 
 void registerPlaces(PassBuilder &PB, PipelineParser Parse,
@@ -144,8 +183,10 @@ void registerPasses(PassBuilder &PB, PipelineParser Parse) {
     AM.registerPass([] { return Analysis(); });
   });
   SharedNotes Notes = VerdictPass::newNotes();
-  registerNames(PB, Parse, Notes);
+  auto IsNamed = std::make_shared<bool>();
+  registerNames(PB, Parse, Notes, IsNamed);
   registerDirectiveNames(PB);
+  registerCopying(PB, Parse, IsNamed);
   registerPlaces(PB, Parse, Notes);
   registerEmbedding(PB);
 }

@@ -3,6 +3,7 @@
 #include "Compat.h"
 #include "Loops.h"
 #include "Passes.h"
+#include "SourceCopy.h"
 #include "Text.h"
 #include "cxx-bridge/src/ffi.rs.h"
 
@@ -11,6 +12,7 @@
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/ModuleSlotTracker.h"
 
 using namespace llvm;
@@ -97,6 +99,40 @@ Place declarationOf(const llvm::Argument &Given) {
   return Found;
 }
 
+using LineAndColumn = std::pair<unsigned, unsigned>;
+
+LineAndColumn keyOf(const DILocation &At) {
+  return {At.getLine(), At.getColumn()};
+}
+
+/// A location, or the call that it was inlined through, in Other's function.
+const DILocation *beside(const DILocation *At, const DILocation &Other) {
+  while (At && At->getInlinedAt() != Other.getInlinedAt())
+    At = At->getInlinedAt();
+  return At;
+}
+
+bool isWithin(const DIScope *Scope, const DIScope &Outer) {
+  while (Scope && Scope != &Outer)
+    Scope = Scope->getScope();
+  return Scope;
+}
+
+/// Where a loop ends in the source and true, or else where its last code is.
+std::pair<LineAndColumn, bool> endOf(const Loop &L, const DILocation &Start) {
+  if (const MDNode *Properties = propertiesOf(L))
+    for (const MDOperand &Operand : Properties->operands())
+      if (auto *End = dyn_cast_or_null<DILocation>(Operand);
+          End && End != &Start)
+        return {keyOf(*End), true};
+  LineAndColumn Last = keyOf(Start);
+  for (const BasicBlock *BB : L.blocks())
+    for (const Instruction &I : *BB)
+      if (const DILocation *At = beside(I.getDebugLoc(), Start))
+        Last = std::max(Last, keyOf(*At));
+  return {Last, false};
+}
+
 size_t address(const DIType *Node) { return reinterpret_cast<size_t>(Node); }
 
 } // namespace
@@ -180,6 +216,37 @@ bool Reporter::hasListener() const {
 void Reporter::print(rust::Str Line) const {
   if (Self->Prints)
     errs() << (toLLVM(Line) + "\n").str();
+}
+
+bool Reporter::isAsWritten() const {
+  return SourceCopy::isUnoptimisedCopy(*Self->In.F.getParent());
+}
+
+Whence Reporter::whence(const Value &Store, const BasicBlock &Header) const {
+  const DILocation *Start = Self->startOf(Header, /*MayGuess=*/true);
+  if (!Start)
+    return Whence::Lost;
+  const auto &I = cast<Instruction>(Store);
+  // LICM drops the location of what it hoists, and keeps that of what it sinks.
+  if (Self->In.DT.dominates(I.getParent(), &Header))
+    return I.getDebugLoc() ? Whence::Elsewhere : Whence::InsideTheLoop;
+  if (!I.getDebugLoc())
+    return Whence::Lost;
+  const DILocation *At = beside(I.getDebugLoc(), *Start);
+  if (!At)
+    return Whence::Elsewhere;
+  // A for statement has a scope, which even a merged location stays in.
+  if (const auto *Own = dyn_cast<DILexicalBlock>(Start->getScope());
+      Own && std::make_pair(Own->getLine(), Own->getColumn()) == keyOf(*Start))
+    return isWithin(At->getScope(), *Own) ? Whence::InsideTheLoop
+                                          : Whence::Elsewhere;
+  if (!At->getLine())
+    return Whence::Lost;
+  const Loop &L = *Self->In.LI.getLoopFor(&Header);
+  auto [End, IsExact] = endOf(L, *Start);
+  if (keyOf(*At) > End)
+    return IsExact ? Whence::Elsewhere : Whence::Lost;
+  return keyOf(*At) < keyOf(*Start) ? Whence::Elsewhere : Whence::InsideTheLoop;
 }
 
 Place place(const Value &V) {

@@ -20,12 +20,13 @@ pub fn judge(
     reporter: &ffi::Reporter,
     id: LoopId,
     options: &Options,
+    as_written: &[Remark],
     mut take: impl FnMut(Remark, &Names),
 ) {
     let mut subject = Subject::read(host, Detail::Whole);
     let mut function = std::mem::take(&mut subject.function);
     let names = Names { function: host.function().into(), handles: &subject.handles, reporter };
-    let remarks = transform::verdicts(&mut function, &subject, &names, id, options.budget())
+    let mut remarks = transform::verdicts(&mut function, &subject, &names, id, options.budget())
         .unwrap_or_else(|| {
             let plain = Subject::read(host, Detail::Whole);
             report::remarks(
@@ -34,6 +35,7 @@ pub fn judge(
                 &[],
             )
         });
+    report::correct(&mut remarks, as_written);
     remarks
         .into_iter()
         .filter(|remark| function.contains(id, function.loops[remark.id].header))
@@ -56,7 +58,8 @@ pub fn replace(
         let outermost: std::collections::BTreeSet<_> =
             replaced.iter().filter_map(|&id| function.outwards(Some(id)).last()).collect();
         for id in outermost.into_iter().filter(|&id| !function.loops[id].judged) {
-            judge(host, names.reporter, id, options, |remark, names| {
+            let as_written = verdicts::as_written(host, options);
+            judge(host, names.reporter, id, options, &as_written, |remark, names| {
                 verdicts::deliver(&remark, names)
             });
             let inside = function

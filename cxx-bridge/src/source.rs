@@ -1,12 +1,17 @@
 //! Names and places, from debug information where there is any.
 
+use std::hash::{Hash, Hasher};
+
 use llvm_sys::LLVMOpcode::{LLVMAlloca, LLVMCall, LLVMCallBr, LLVMInvoke};
+use llvm_sys::debuginfo::{
+    LLVMDILocationGetColumn, LLVMDILocationGetInlinedAt, LLVMDILocationGetLine,
+};
 use rust_pass::model::{
     DebugType, EffectId, Layout, Location, LoopId, Member, Source, TypeId, ValueId, Variable,
 };
 use rust_pass::options::without_signature;
 
-use crate::ffi::{self, LayoutKind};
+use crate::ffi::{self, LayoutKind, Whence};
 use crate::ir::Value;
 use crate::reader::Handles;
 
@@ -85,6 +90,29 @@ impl Source for Names<'_> {
 
     fn callee(&self, id: EffectId) -> Option<String> {
         callee(self.handles.effects[id])
+    }
+
+    fn is_as_written(&self) -> bool {
+        self.reporter.isAsWritten()
+    }
+
+    fn was_written_in(&self, store: EffectId, id: LoopId) -> Option<bool> {
+        let whence =
+            self.reporter.whence(self.handles.effects[store].cxx(), self.handles.headers[id].cxx());
+        (whence != Whence::Lost).then_some(whence == Whence::InsideTheLoop)
+    }
+
+    fn call_path(&self, location: &Location) -> u64 {
+        let mut hasher = rustc_hash::FxHasher::default();
+        let mut call = location.inlined_at as llvm_sys::prelude::LLVMMetadataRef;
+        while !call.is_null() {
+            // SAFETY: `inlined_at` is a location that LLVM gave us.
+            unsafe {
+                (LLVMDILocationGetLine(call), LLVMDILocationGetColumn(call)).hash(&mut hasher);
+                call = LLVMDILocationGetInlinedAt(call);
+            }
+        }
+        hasher.finish()
     }
 
     fn debug_type(&self, id: TypeId) -> DebugType {

@@ -37,15 +37,23 @@ impl Notes {
         options: &Options,
         speaks: bool,
     ) {
-        let remarks = judge(host, reporter, options, &[], speaks);
+        let remarks = judge(host, reporter, options, &as_written(host, options), speaks);
         self.0.insert(Value::from(host.function()).name().into(), remarks);
     }
 
     /// Reports a function's verdicts, corrected by any that were kept.
     pub fn report(&mut self, host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
-        let earlier = self.0.remove(Value::from(host.function()).name()).unwrap_or_default();
+        let kept = self.0.remove(Value::from(host.function()).name());
+        let earlier = kept.unwrap_or_else(|| as_written(host, options));
         judge(host, reporter, options, &earlier, true);
     }
+}
+
+/// The verdicts on a function's loops as the source has them, if the pipeline kept a copy.
+pub fn as_written(host: &ffi::Host, options: &Options) -> Vec<Remark> {
+    let copy = ffi::asWritten(host.function());
+    copy.as_ref()
+        .map_or(Vec::new(), |copy| judge(copy.host(), copy.reporter(), options, &[], false))
 }
 
 fn judge(
@@ -57,7 +65,7 @@ fn judge(
 ) -> Vec<Remark> {
     let function = Value::from(host.function());
     let remarks = contain(|| {
-        let subject = Subject::read(host, Detail::Everything);
+        let subject = Subject::read(host, Detail::Whole);
         let names = Names { function, handles: &subject.handles, reporter };
         let remarks = contain(|| {
             report::remarks(

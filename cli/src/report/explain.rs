@@ -164,7 +164,7 @@ fn obstacle(remark: &Remark) -> Option<&'static str> {
         Verdict::Conditional => match remark.get("Condition") {
             Some("RowFits" | "StrideNotZero") => "a stride that may be too short",
             Some("NoWrap") => "a subscript that may wrap",
-            Some("Private") => "a local that needs a copy for each iteration",
+            Some("Private") => "an array that needs a copy for each iteration",
             _ => "a value that could be worked out afresh",
         },
         Verdict::Unknown => match remark.get("Reason") {

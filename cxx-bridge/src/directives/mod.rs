@@ -3,13 +3,16 @@
 pub mod markers;
 pub mod pragma;
 mod record;
+mod report;
 pub mod tidy;
 
 use index_vec::IndexVec;
 use rust_pass::directive::Directive;
-use rust_pass::model::{Function, Location, LoopId};
+use rust_pass::model::{Function, LoopId};
 use rust_pass::transform::plan::DONE;
 use rust_pass::transform::{self, Notice, Request};
+
+pub use self::report::asks_for_a_report;
 
 use self::record::{DIRECTIVE, KEEP, PENDING, Record, SETTLED};
 use crate::faults::contain;
@@ -19,9 +22,9 @@ use crate::host::Subject;
 use crate::ir::Value;
 use crate::loops::Latches;
 use crate::metadata::Module;
+use crate::nest;
 use crate::reader::Detail;
 use crate::source::Names;
-use crate::{nest, verdicts};
 
 pub fn has_directives(function: &ffi::Value) -> bool {
     let mut properties = Value::from(function)
@@ -35,6 +38,8 @@ struct Open {
     node: Value,
     record: Record,
     loops: Vec<LoopId>,
+    /// Loops inside those that hold it only because they were split from them.
+    split_off: Vec<LoopId>,
 }
 
 struct Session<'a> {
@@ -78,6 +83,16 @@ impl Session<'_> {
                 .into_iter()
                 .filter_map(|node| Some((node, Record::from_node(node)?)))
             {
+                // LoopSimplify may make two nested loops of one that has two latches.
+                let is_around = |known: &&mut Open| {
+                    let header = function.loops[id].header;
+                    known.node == node
+                        && known.loops.iter().any(|&own| function.contains(own, header))
+                };
+                if let Some(known) = open.iter_mut().find(is_around) {
+                    known.split_off.push(id);
+                    continue;
+                }
                 // Inlining can bring one block into a function twice.
                 let lacks_loop = |known: &&mut Open| {
                     let is_sibling =
@@ -86,7 +101,9 @@ impl Session<'_> {
                 };
                 match open.iter_mut().find(lacks_loop) {
                     Some(known) => known.loops.push(id),
-                    None => open.push(Open { node, record, loops: vec![id] }),
+                    None => {
+                        open.push(Open { node, record, loops: vec![id], split_off: Vec::new() })
+                    }
                 }
             }
         }
@@ -95,7 +112,7 @@ impl Session<'_> {
 
     fn close(&self, open: &Open) {
         let module = Module::of(self.own);
-        open.loops.iter().for_each(|&id| {
+        open.loops.iter().chain(&open.split_off).for_each(|&id| {
             self.latches[id].edit(module, |properties| properties.retain(|&node| node != open.node))
         });
         module.append(SETTLED, open.node);
@@ -106,7 +123,7 @@ impl Session<'_> {
         for open in open {
             match open.record.directive() {
                 Ok(Directive::Report) => {
-                    open.loops.iter().for_each(|&id| self.report(id, &open.record))
+                    report::print(self.host, self.reporter, &open.loops, &open.record, self.options)
                 }
                 Ok(directive) if directive.changes_code() => {
                     requests.push(Request { directive, loops: open.loops.clone() });
@@ -146,29 +163,24 @@ impl Session<'_> {
                 .indices()
                 .filter(is_inside)
                 .for_each(|id| self.latches[id].mark(Module::of(self.own), DONE));
-            match notice {
-                Notice::Applied(message) => {
-                    open[index].record.tell(self.own, NoticeKind::Applied, &message)
-                }
-                Notice::Refused(message) => {
-                    open[index].record.tell(self.own, NoticeKind::Refused, &message)
-                }
-            }
+            self.tell(&open[index], &notice);
             self.close(&open[index]);
         }
     }
 
-    fn report(&self, id: LoopId, record: &Record) {
-        nest::judge(self.host, self.reporter, id, self.options, |mut remark, _| {
-            let ffi::Place { file, line, column, inlined_at } = record.place.clone();
-            remark.location = remark.location.or((line != 0).then_some(Location {
-                file,
-                line,
-                column,
-                inlined_at,
-            }));
-            eprintln!("{}", verdicts::line(&remark, self.own));
-        });
+    fn tell(&self, open: &Open, notice: &Notice) {
+        let module = Module::of(self.own);
+        match notice {
+            Notice::Applied(message) => open.record.tell(self.own, NoticeKind::Applied, message),
+            // The copies of a loop, as from inlining, need not repeat a warning.
+            Notice::Refused(message) => {
+                let told = module.node(&[open.node, module.string(&message.to_string())]);
+                if !module.list(SETTLED).contains(&told) {
+                    module.append(SETTLED, told);
+                    open.record.tell(self.own, NoticeKind::Refused, message);
+                }
+            }
+        }
     }
 }
 

@@ -146,7 +146,7 @@ impl Domains<'_> {
         self.symbols.atoms.rewrite(expression, &mut context).unwrap_or_else(|| expression.clone())
     }
 
-    pub(super) fn settle_formula(&mut self, domain: &Domain, formula: &Formula) -> Formula {
+    pub fn settle_formula(&mut self, domain: &Domain, formula: &Formula) -> Formula {
         let mut context = Context { domain, facts: &self.facts };
         self.symbols.atoms.rewrite_formula(formula, &mut context).unwrap_or_else(|| formula.clone())
     }

@@ -1,6 +1,7 @@
 //! One remark for each loop of the source, however many copies the optimiser made of it.
 
 mod directives;
+mod earlier;
 mod expressions;
 mod facts;
 mod message;
@@ -15,6 +16,8 @@ pub(crate) use self::directives::{
     applied, fell_with, function_left_alone, left_alone, optimised, refused,
 };
 pub use self::directives::{cannot_apply, not_optimised};
+use self::earlier::Identity;
+pub use self::earlier::correct;
 pub use self::message::{Message, Piece};
 use crate::model::{Location, LoopId, Source};
 use crate::pair::Analysis;
@@ -38,7 +41,9 @@ pub struct Remark {
     pub name: &'static str,
     pub message: Message,
     /// Those that its copies have or suggest.
-    places: Vec<Place>,
+    identities: Vec<Identity>,
+    /// It shows two accesses that meet. A value in a register may be the optimiser's doing.
+    has_conflict: bool,
 }
 
 impl Remark {
@@ -53,23 +58,8 @@ impl Remark {
             label: source.loop_label(id),
             name: "Unknown",
             message,
-            places: Vec::new(),
-        }
-    }
-
-    /// Unrolling and vectorising can hide or distort a dependence, but a verdict on the loop before
-    /// them holds of the source. So it stands, unless it is "unknown" and a dependence has since shown.
-    fn correct(&mut self, earlier: &[Remark]) {
-        let mut same = earlier
-            .iter()
-            .filter(|other| other.places.iter().any(|place| self.places.contains(place)));
-        if let (Some(earlier), None) = (same.next(), same.next())
-            && (earlier.name, self.name) != ("Unknown", "Carried")
-        {
-            let copies = self.message.extras.pop();
-            (self.name, self.message) = (earlier.name, earlier.message.clone());
-            self.message.extras.pop();
-            self.message.extras.extend(copies);
+            identities: Vec::new(),
+            has_conflict: false,
         }
     }
 
@@ -113,23 +103,30 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
         }
         groups[index].1.push(id);
     }
+    let mut deepest = FxHashMap::default();
+    for (location, nesting) in groups.iter().filter_map(|group| group.0.clone()) {
+        let known = deepest.entry(location).or_insert(nesting);
+        *known = nesting.max(*known);
+    }
     groups.retain(|group| group.1.iter().all(|&id| !function.loops[id].judged));
     let remarks = groups.into_iter().map(|(place, copies)| {
-        let (location, nesting) = place.unzip();
+        let (location, nesting) = place.clone().unzip();
         let mut remark = writer.remark(location, nesting, &copies);
-        remark.places =
-            copies.iter().filter_map(|&id| source.nearby_location(id).zip(nesting)).collect();
-        remark.correct(earlier);
+        if let Some((location, nesting)) = place {
+            let levels = deepest[&location] + 1;
+            let nearby = copies.iter().filter_map(|&id| source.nearby_location(id));
+            let identity = |own| Identity::new(own, nesting, levels, source);
+            remark.identities = nearby.chain([location]).unique().map(identity).collect();
+        }
         remark
     });
+    let mut remarks = remarks.collect_vec();
+    remarks.sort_by(|a, b| {
+        let [a, b] = [a, b].map(|remark| remark.location.as_ref().map(Location::in_source));
+        a.cmp(&b)
+    });
+    correct(&mut remarks, earlier);
     remarks
-        .sorted_by(|a, b| {
-            a.location
-                .as_ref()
-                .map(Location::in_source)
-                .cmp(&b.location.as_ref().map(Location::in_source))
-        })
-        .collect()
 }
 
 /// A loop that was inlined twice is worth two remarks only if they differ.
@@ -181,6 +178,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             Some(((rank, unnamed), (message, carry, *id)))
         });
         let carried = carries.min_by(|a, b| a.0.cmp(&b.0)).map(|carry| carry.1);
+        let has_conflict = matches!(carried, Some((_, Carry::Memory(_), _)));
         let reason = verdicts.iter().find_map(|(id, verdict)| {
             if let Verdict::Unknown(reason) = verdict { Some((*id, *reason)) } else { None }
         });
@@ -219,7 +217,8 @@ impl<'a, 'f> Writer<'a, 'f> {
             label,
             name,
             message: message.extra("Copies", Some(copies.len())),
-            places: Vec::new(),
+            has_conflict,
+            identities: Vec::new(),
         }
     }
 

@@ -69,9 +69,15 @@ impl Writer<'_, '_> {
 
     /// The pointer or array that an access goes through.
     pub(super) fn array(&mut self, access: AccessId) -> String {
+        self.member_of_array(access, None)
+    }
+
+    pub(super) fn member_of_array(&mut self, access: AccessId, member: Option<&str>) -> String {
         let address = self.judge.analysis.address(access).map(|address| address.expression.clone());
         let (base, _) = self.split(access, address.as_ref());
-        self.base(base).text
+        let mut place = self.base(base);
+        place.member(member.unwrap_or_default());
+        place.text
     }
 
     /// The size of one element that an access touches.

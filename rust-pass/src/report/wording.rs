@@ -90,6 +90,12 @@ impl Writer<'_, '_> {
                 Message::of("each iteration has its own ")
                     .quoted("Variable", self.value_name(slot)),
             ),
+            Condition::WorkArray { access, member, outlives } => (
+                "Private",
+                Message::of("each iteration has its own ")
+                    .quoted("Variable", self.member_of_array(*access, member.as_deref()))
+                    .text(if *outlives { " (with the last values copied back)" } else { "" }),
+            ),
             &Condition::Recomputed(phi) => {
                 let lead = Message::of("each iteration works out ");
                 let named = match self.judge.source.variable(phi) {
@@ -272,6 +278,12 @@ impl Writer<'_, '_> {
                 "Hidden",
                 Message::of("the optimiser regrouped iterations that may share ")
                     .then(self.located("Source", access)),
+            ),
+            Reason::Moved(store) => (
+                "Moved",
+                Message::of("the optimiser may have moved a store to ")
+                    .then(self.located("Source", store))
+                    .text(" out of the loop"),
             ),
             Reason::Pair(a, b, doubt) => self.doubt(a, b, doubt, id),
         };

@@ -84,6 +84,43 @@ pub fn that_may_fit(
     fits
 }
 
+/// What a valid call keeps to, whether or not that can be checked: the rows that the source declares
+/// or multiplies by a variable do not run into each other. The first list also keeps each subscript
+/// within its stride, which makes for an example that is easier to believe.
+pub fn of_valid_calls(
+    space: &mut Space,
+    accesses: [AccessId; 2],
+    footprints: [&Footprint; 2],
+) -> [Vec<Row>; 2] {
+    let (function, depth) = (space.analysis.function, space.region.depth);
+    let addresses = footprints.map(|footprint| footprint.address.clone());
+    let size = footprints.iter().filter_map(|own| own.size.as_constant()).max().unwrap_or(1);
+    let strides =
+        [0, 1].map(|side| strides(space, accesses[side], &addresses[side], size)).concat();
+    let (mut within, mut apart) = (Vec::new(), Vec::new());
+    for stride in strides.into_iter().unique() {
+        let is_row = match stride.as_constant() {
+            Some(bytes) => {
+                bytes >= SHORTEST_ROW * size && !is_plain_step(function, accesses, &stride)
+            }
+            None => {
+                stride.constant == 0 && stride.terms().len() == 1 && stride.terms()[0].1 == size
+            }
+        };
+        let columns = is_row.then(|| columns(space.atoms(), &addresses, &stride, depth));
+        let Some(columns) = columns.flatten() else { continue };
+        let room = stride.clone() - size;
+        let [first, second] = columns.clone().map(|column| column + addresses[1].constant);
+        let ends = [[first, Linear::default()], [Linear::default(), second]];
+        if stride.as_constant().is_none() {
+            within.extend(ends.map(|columns| Row { columns, room: room.clone() }));
+        }
+        apart.push(Row { columns, room });
+    }
+    within.extend(apart.clone());
+    [within, apart]
+}
+
 pub fn may_fit_together(space: &mut Space, accesses: [AccessId; 2], fits: &[RowFit]) -> bool {
     let (function, region) = (space.analysis.function, space.region);
     let checks = Formula::all(fits.iter().map(|fit| fit.check.clone()));

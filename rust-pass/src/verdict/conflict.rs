@@ -36,6 +36,8 @@ pub struct Conflict {
     pub inputs: Vec<(Var, i128)>,
     /// It happens only if tests on data let both instances run.
     pub needs_data: bool,
+    /// It happens with rows that fit their strides, and on no tests that may exclude each other.
+    pub is_sure: bool,
     pub in_vector_code: bool,
     /// The iterations are the source's, of which the loop now runs this many at once.
     pub rerolled_by: i128,
@@ -114,10 +116,15 @@ impl Conflict {
             needs_data: pair.precision(shared) != Precision::Exact
                 || in_addresses.has(Traits::PATH),
             in_vector_code: accesses.iter().any(|&access| function.accesses[access].lanes > 1),
+            is_sure: true,
             rerolled_by: 1,
             widened_by: Some(1),
             question: None,
         }
+    }
+
+    pub fn sure_if(self, is_sure: bool) -> Self {
+        Self { is_sure, ..self }
     }
 
     /// The least is the one to show: sure, in the source's terms, the shortest, and a flow if there is one.

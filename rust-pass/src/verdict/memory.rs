@@ -78,17 +78,9 @@ impl Judge<'_, '_> {
         }
         let writes = |touch: &&Touch| function.accesses[touch.access].writes;
         for group in &groups {
-            for (index, &store) in group.iter().take_while(writes).enumerate() {
-                // Scalar code reads more like the source, so its conflicts should be found first.
-                for &other in group[index..]
-                    .iter()
-                    .sorted_by_key(|other| function.accesses[other.access].lanes)
-                {
-                    self.check_pair(store, other, inquiry, progress)?;
-                    if progress.conflicts.len() == MOST_CONFLICTS {
-                        return Ok(());
-                    }
-                }
+            self.check_group(group, inquiry, progress)?;
+            if progress.conflicts.len() == MOST_CONFLICTS {
+                return Ok(());
             }
         }
         for (index, group) in groups.iter().enumerate() {
@@ -103,6 +95,59 @@ impl Judge<'_, '_> {
                     {
                         self.check_pair(store, *other, inquiry, progress)?;
                     }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the accesses to one object, again each time that a part of it proves to be a work array.
+    fn check_group(
+        &mut self,
+        group: &[Touch],
+        inquiry: &mut Inquiry,
+        progress: &mut Progress,
+    ) -> Result<(), GaveUp> {
+        loop {
+            let (conflicts, conditions) = (progress.conflicts.len(), inquiry.conditions.len());
+            let unknown = inquiry.unknown.take();
+            let outcome = self.check_each_pair(group, inquiry, progress);
+            let doubt = inquiry.unknown;
+            inquiry.unknown = unknown.or(doubt);
+            outcome?;
+            let suspect = match (progress.conflicts.get(conflicts), doubt) {
+                (Some(conflict), _) => conflict.earlier.access,
+                (None, Some(Reason::Pair(store, ..))) => store,
+                _ => return Ok(()),
+            };
+            let assumed = inquiry.conditions.split_off(conditions);
+            if inquiry.private.contains(&suspect) || !self.privatise(suspect, group, inquiry) {
+                inquiry.conditions.extend(assumed);
+                return Ok(());
+            }
+            progress.conflicts.truncate(conflicts);
+            inquiry.unknown = unknown;
+        }
+    }
+
+    /// The stores come first in the group.
+    fn check_each_pair(
+        &mut self,
+        group: &[Touch],
+        inquiry: &mut Inquiry,
+        progress: &mut Progress,
+    ) -> Result<(), GaveUp> {
+        let accesses = &self.analysis.function.accesses;
+        let stores = group.iter().take_while(|touch| accesses[touch.access].writes);
+        for (index, &store) in stores.enumerate() {
+            // Scalar code reads more like the source, so its conflicts should be found first.
+            for &other in group[index..].iter().sorted_by_key(|other| accesses[other.access].lanes)
+            {
+                if progress.conflicts.len() == MOST_CONFLICTS {
+                    return Ok(());
+                }
+                if ![store, other].iter().all(|touch| inquiry.private.contains(&touch.access)) {
+                    self.check_pair(store, other, inquiry, progress)?;
                 }
             }
         }

@@ -4,6 +4,8 @@ mod cached;
 pub mod conditions;
 mod conflict;
 pub mod copies;
+pub mod examples;
+mod filling;
 mod memory;
 pub mod opaque;
 mod origins;
@@ -13,6 +15,8 @@ mod registers;
 mod remainders;
 mod restrict;
 mod splits;
+mod traces;
+mod work_arrays;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -61,6 +65,12 @@ pub enum Condition {
     StrideNotZero(AccessId, Linear),
     /// A stack slot that lives for one iteration.
     Private(ValueId),
+    /// An array that each iteration fills before it reads it. Later code may read it too, if it `outlives`.
+    WorkArray {
+        access: AccessId,
+        member: Option<String>,
+        outlives: bool,
+    },
     /// A phi holds what the last iteration loaded, which this one could load itself.
     Reloaded(ValueId),
     /// A phi follows from the iteration's number, but not by equal steps.
@@ -83,6 +93,8 @@ pub enum Reason {
     Hidden(AccessId),
     /// A register holds what this load gave in an earlier iteration, which may be the optimiser's doing.
     Cached(AccessId),
+    /// A store outside the loop that every iteration may have made.
+    Moved(AccessId),
     VectorRegister,
     Budget,
 }
@@ -105,6 +117,8 @@ struct Inquiry {
     touches: Vec<Touch>,
     /// Accesses that are part of a reduction, each with a number that its fellows share.
     reducing: Vec<(AccessId, usize)>,
+    /// The accesses of work arrays.
+    private: Vec<AccessId>,
     reductions: Vec<Reduction>,
     conditions: Vec<Condition>,
     unknown: Option<Reason>,
@@ -210,6 +224,7 @@ impl<'a, 'f> Judge<'a, 'f> {
             budget: Budget::new(self.analysis.steps),
             touches: accesses.map(|access| Touch { access, lag: 0 }).collect(),
             reducing: Vec::new(),
+            private: Vec::new(),
             reductions: Vec::new(),
             conditions: Vec::new(),
             unknown: None,
@@ -243,7 +258,8 @@ impl<'a, 'f> Judge<'a, 'f> {
         if let Some(conflict) = self.check_memory(&mut inquiry) {
             return Verdict::Carried(Carry::Memory(Box::new(conflict)));
         }
-        match inquiry.unknown.or_else(|| self.hidden_dependence(&mut inquiry, copies)) {
+        let unknown = inquiry.unknown.or_else(|| self.hidden_dependence(&mut inquiry, copies));
+        match unknown.or_else(|| self.trace_of_a_race(&inquiry, copies)) {
             Some(reason) => Verdict::Unknown(reason),
             None => {
                 Verdict::Parallel { reductions: inquiry.reductions, conditions: inquiry.conditions }

@@ -255,6 +255,7 @@ impl Judge<'_, '_> {
             varies: false,
             inputs: Vec::new(),
             needs_data: false,
+            is_sure: true,
             in_vector_code: copies.is_vector,
             rerolled_by: width,
             widened_by: copies.widening().map(|widening| widening / width),

@@ -18,6 +18,9 @@ impl Judge<'_, '_> {
         inquiry: &mut Inquiry,
         copies: &[LoopId],
     ) -> Option<Reason> {
+        if self.source.is_as_written() {
+            return None;
+        }
         let found = self.within_an_iteration(inquiry).and_then(|found| match found {
             None => self.beyond_the_loop(inquiry, copies),
             found => Ok(found),
@@ -26,10 +29,11 @@ impl Judge<'_, '_> {
     }
 
     /// Whether the verdict already speaks of an access, as part of a reduction or of a private slot.
-    fn is_accounted_for(&mut self, access: AccessId, inquiry: &Inquiry) -> bool {
+    pub(super) fn is_accounted_for(&mut self, access: AccessId, inquiry: &Inquiry) -> bool {
         let roots = self.analysis.aliases.target(access).roots;
         let is_private = |condition: &Condition| matches!(condition, Condition::Private(slot) if self.analysis.aliases.roots(roots) == [*slot]);
         inquiry.reducing.iter().any(|entry| entry.0 == access)
+            || inquiry.private.contains(&access)
             || inquiry.conditions.iter().any(is_private)
     }
 

@@ -41,6 +41,8 @@ fn stores_to_one_place_stay_in_their_loops() -> Result<()> {
         ("global", "g = p[i]; o[i] = g * 2;", "carried"),
         ("pointer", "*l = p[i]; o[i] = *l * 2;", "carried"),
         ("array", "s[0] = p[i]; s[1] = p[i] + 1; o[i] = s[0] * s[1];", "carried"),
+        ("deleted", "static int d; d = p[i]; o[i] = d * 2;", "carried"),
+        ("put_back", "int old = *l; *l = p[i]; o[i] = *l * 2; *l = old;", "carried"),
         ("global_sum", "g += p[i];", "reduction"),
         ("pointer_sum", "*l += p[i];", "reduction"),
         ("element_sum", "o[n] += p[i];", "reduction"),
