@@ -5,10 +5,11 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::conditions::SHORTEST_ROW;
 use super::conflict::Search;
 use super::{Condition, Conflict, Inquiry, Judge, Reason, Touch};
 use crate::budget::GaveUp;
-use crate::model::{AccessId, EffectKind, ValueId};
+use crate::model::{AccessId, EffectKind, Size, ValueId};
 use crate::pair::answer::Doubt;
 use crate::pair::{Likeness, Screening};
 
@@ -245,6 +246,22 @@ impl Judge<'_, '_> {
         })
     }
 
+    /// Whether two accesses through one pointer look like arrays of different types in one struct: they
+    /// move at different speeds, from starts that are several elements apart.
+    fn may_be_two_members(&mut self, a: AccessId, b: AccessId) -> bool {
+        let function = self.analysis.function;
+        let size = |access: AccessId| match function.accesses[access].size {
+            Size::Bytes(bytes) => i128::from(bytes),
+            _ => i128::MAX / SHORTEST_ROW,
+        };
+        self.analysis.types_differ(a, b)
+            && self.analysis.addresses(a, b).is_ok_and(|[left, right]| {
+                let (left, right) = (&left.expression, &right.expression);
+                left.terms() != right.terms()
+                    && (left.constant - right.constant).abs() >= SHORTEST_ROW * size(a).max(size(b))
+            })
+    }
+
     pub(crate) fn has_fixed_base(&mut self, access: AccessId, shared: u32) -> bool {
         self.analysis.address(access).is_some_and(|address| address.pointer_depth <= shared)
     }
@@ -289,6 +306,9 @@ impl Judge<'_, '_> {
                     && footprints.iter().all(|footprint| footprint.spare_facts.is_empty());
                 progress.cleared.extend(likeness.filter(|_| is_general));
                 conditions.into_iter().for_each(|condition| inquiry.require(condition));
+            }
+            Err(_) if self.may_be_two_members(a.access, b.access) => {
+                inquiry.require(Condition::NoOverlap(a.access, b.access))
             }
             Err(_) if is_partial => return Err(Doubt::Partial),
             Err(conflict) => progress.conflicts.push(*conflict),

@@ -33,8 +33,19 @@ impl Nest<'_, '_, '_> {
         found
     }
 
-    /// Whether a product needs no rounding, as in `3.0 * i`. It is then the same fused or not.
-    pub(super) fn is_exact_product(&mut self, factors: &[ValueId], block: BlockId) -> bool {
+    /// Whether LLVM may fold a `fmuladd` to other bits than it gives when it runs. With FMA, a product
+    /// of constants is folded and so rounded. Without, only a whole expression of constants is, and so
+    /// rounded just once.
+    pub(super) fn may_be_folded(&mut self, id: ValueId) -> bool {
+        let operands = &self.space.analysis.function.values[id].operands;
+        let folded = if self.may_fuse() { &operands[..2] } else { operands };
+        folded.iter().all(|&own| self.may_be_constant(own)) && !self.has_exact_product(id)
+    }
+
+    /// Whether the product in a multiply-add needs no rounding, as in `3.0 * i`.
+    pub(super) fn has_exact_product(&mut self, id: ValueId) -> bool {
+        let value = &self.space.analysis.function.values[id];
+        let (factors, Some(block)) = (&value.operands[..2], value.block) else { return false };
         let precision = match self.space.analysis.host.details(factors[0]).bytes {
             4 => f32::MANTISSA_DIGITS,
             8 => f64::MANTISSA_DIGITS,
@@ -109,9 +120,15 @@ impl Nest<'_, '_, '_> {
     /// Only a load at a constant address can be folded, so each loop that moves it must be unrolled.
     fn may_be_known(&mut self, access: AccessId) -> bool {
         let (function, host) = (self.space.analysis.function, self.space.analysis.host);
+        let address = &function.values[function.accesses[access].address];
+        let moves_in_a_loop = address.block.is_some_and(|own| function.blocks[own].owner.is_some());
         let most = match host.details(function.base_of(function.accesses[access].address)).form {
             Form::Argument if !self.environment.may_be_inlined => return false,
             Form::ConstantGlobal => MOST_IN_TABLE,
+            // We count no iterations outside the region, and take such a loop to be a long one.
+            _ if !self.space.region.holds(function.block_of(access)) && moves_in_a_loop => {
+                return false;
+            }
             _ => MOST_FORWARDED,
         };
         let mut elements = 1;

@@ -74,7 +74,7 @@ impl Nest<'_, '_, '_> {
         Ok(contractions)
     }
 
-    fn is_product(&self, id: ValueId) -> bool {
+    pub(super) fn is_product(&self, id: ValueId) -> bool {
         let analysis = &self.space.analysis;
         matches!(analysis.function.values[id].op, Op::Arithmetic(Operator::FloatMul, _))
             && analysis.host.details(id).float.is_some_and(|flags| flags.contracts)
@@ -187,11 +187,13 @@ impl Nest<'_, '_, '_> {
         let latch = region.loops[loops.last()?].latch;
         let is_chosen = |user: &ValueId| matches!(function.values[*user].op, Op::Select);
         if !self.space.analysis.symbols().flow.dominates(block, latch)
+            || self.has_adjacent_stores(block)
             || arithmetic.users.get(&sum).is_some_and(|users| users.iter().any(is_chosen))
         {
             return None;
         }
         for &id in loops.iter().rev() {
+            self.needs_each_iteration(sum, id, &arithmetic.users).then_some(())?;
             let known = &mut FxHashMap::default();
             match [product, sum].map(|own| self.variation(own, id, known)) {
                 [Variation::Hoisted, Variation::Hoisted] => continue,

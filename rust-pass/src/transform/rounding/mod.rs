@@ -8,6 +8,7 @@
 
 mod constants;
 mod contraction;
+mod neighbours;
 mod partings;
 
 use self::constants::Constants;
@@ -66,14 +67,7 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
         let arguments =
             &value.operands[..value.operands.len() - usize::from(matches!(value.op, Op::Input(_)))];
         if is("fmuladd") {
-            // With FMA, a product of constants is folded and so rounded. Without, only a whole
-            // expression of constants is, and so rounded just once.
-            let folded = if nest.may_fuse() { &arguments[..2] } else { arguments };
-            let is_open =
-                folded.iter().all(|&own| nest.may_be_constant(own)) || nest.may_be_split(id);
-            if is_open
-                && !value.block.is_some_and(|block| nest.is_exact_product(&arguments[..2], block))
-            {
+            if nest.may_be_folded(id) || nest.may_be_split(id) && !nest.has_exact_product(id) {
                 return uncertain(Uncertainty::Contraction);
             }
             rounding.sums.extend(rounding.needs_fma.then_some((id, Contraction::AsWritten)));
@@ -94,7 +88,10 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
         let sums = nest.contractions(&contracting);
         rounding.sums.extend(sums.map_err(|id| Obstacle::Rounding(id, Uncertainty::Contraction))?);
     }
-    Ok(rounding)
+    match nest.disturbed_neighbour() {
+        Some(id) => Err(Obstacle::Rounding(id, Uncertainty::Contraction)),
+        None => Ok(rounding),
+    }
 }
 
 impl Nest<'_, '_, '_> {

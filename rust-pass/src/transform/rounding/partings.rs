@@ -3,15 +3,20 @@
 use std::hash::{BuildHasher, Hash};
 
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Nest;
-use crate::model::{AccessId, LoopId, Op, Operator, ValueId};
+use crate::domain::footprint::Footprint;
+use crate::model::{AccessId, BlockId, LoopId, Op, Operator, ValueId};
 
 /// How far we look behind a factor for what makes it equal to another.
 const MOST_COMPARED: usize = 6;
 /// The widest stride, in elements, that the vectoriser loads as whole vectors.
 const MOST_INTERLEAVED: i128 = 16;
+
+fn are_adjacent(a: &Footprint, b: &Footprint) -> bool {
+    (&a.address - &b.address).as_constant().is_some_and(|gap| gap.abs() == a.size.constant)
+}
 
 impl Nest<'_, '_, '_> {
     /// The loads of the region that a value is computed from.
@@ -58,10 +63,52 @@ impl Nest<'_, '_, '_> {
         let own = self.likeness(product, MOST_COMPARED);
         products.iter().filter(|&&other| other != product).any(|&other| {
             self.likeness(other, MOST_COMPARED) == own
-                || footprints(product).cartesian_product(footprints(other)).any(|(a, b)| {
-                    (&a.address - &b.address).as_constant().map(i128::abs) == a.size.as_constant()
-                })
+                || footprints(product)
+                    .cartesian_product(footprints(other))
+                    .any(|(a, b)| are_adjacent(a, b))
         })
+    }
+
+    /// The SLP vectoriser makes one vector of such stores, and may pad its products with ones.
+    pub(super) fn has_adjacent_stores(&self, block: BlockId) -> bool {
+        let function = self.space.analysis.function;
+        let accesses = function.effects_in(block).flat_map(|id| function.effects[id].accesses());
+        let stores = accesses.filter(|&id| function.accesses[id].writes);
+        stores
+            .filter_map(|id| self.reaches.footprint(id))
+            .array_combinations()
+            .any(|[a, b]| are_adjacent(a, b))
+    }
+
+    /// Whether a sum is stored in a new place, or leads to the next, in each iteration of a loop. If
+    /// only the last counts, LLVM may work that out after the loop, and delete the loop.
+    pub(super) fn needs_each_iteration(
+        &mut self,
+        sum: ValueId,
+        id: LoopId,
+        users: &FxHashMap<ValueId, Vec<ValueId>>,
+    ) -> bool {
+        let function = self.space.analysis.function;
+        let (mut pending, mut seen) = (vec![sum], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            let is_needed = match function.values[value].op {
+                Op::Store(access) => self.moves(access, id),
+                Op::Arithmetic(Operator::FloatAdd | Operator::FloatSub, _) => {
+                    self.accumulates(value, id)
+                }
+                _ => false,
+            };
+            let inside = users
+                .get(&value)
+                .into_iter()
+                .flatten()
+                .filter(|&&own| function.is_defined_in(own, id));
+            if is_needed || inside.clone().contains(&sum) {
+                return true;
+            }
+            pending.extend(inside.filter(|&&own| seen.insert(own)));
+        }
+        false
     }
 
     /// Equal for values that differ only in the order of operands, and in constant shifts of addresses.
