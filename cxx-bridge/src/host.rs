@@ -62,8 +62,8 @@ impl Host for Subject<'_> {
             attributes: function.attributes().iter().map(|own| (own.name(), own.text())).collect(),
             calling_convention: function.calling_convention(),
             has_collector: function.has_collector(),
-            may_be_inlined: inliners(function).next().is_some()
-                || module.is_for_lto() && function.attribute("noinline").is_none(),
+            may_be_inlined: inliners(function).next().is_some(),
+            is_for_lto: module.is_for_lto(),
         }
     }
 

@@ -71,6 +71,13 @@ pub unsafe fn place_nest_functions(module: *mut ffi::Module) -> bool {
                 let copy =
                     if copies.is_empty() { nest } else { ffi::cloneFunction(nest.cxx()).into() };
                 wanted.give_to(copy);
+                // Equal functions in different comdats must not be merged.
+                let owner = wanted.comdat.map(|_| String::from_utf8_lossy(caller.name()));
+                copy.add_attribute(Attribute::string(
+                    module,
+                    NEST_FUNCTION,
+                    &owner.unwrap_or_default(),
+                ));
                 copies.push((wanted, copy));
                 copy
             });

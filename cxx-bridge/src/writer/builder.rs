@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use llvm_sys::LLVMAtomicOrdering::{LLVMAtomicOrderingAcquire, LLVMAtomicOrderingRelease};
 use llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg;
+use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef};
@@ -78,6 +79,7 @@ impl Builder {
         negate(raw, value: Value) = LLVMBuildFNeg(raw, value.raw(), UNNAMED);
         to_float(raw, value: Value, ty: LLVMTypeRef) = LLVMBuildSIToFP(raw, value.raw(), ty, UNNAMED);
         acquire(raw, pointer: Value, value: Value) = LLVMBuildAtomicRMW(raw, LLVMAtomicRMWBinOpXchg, pointer.raw(), value.raw(), LLVMAtomicOrderingAcquire, 0);
+        bit_cast(raw, value: Value, ty: LLVMTypeRef) = LLVMBuildBitCast(raw, value.raw(), ty, UNNAMED);
         give_back(raw, value: Value) = LLVMBuildRet(raw, value.raw());
         unreachable(raw) = LLVMBuildUnreachable(raw);
     }
@@ -159,6 +161,10 @@ impl Builder {
         unsafe { LLVMIntTypeInContext(self.module.context(), bits) }
     }
 
+    pub fn as_float(&self, bits: Value) -> Value {
+        self.bit_cast(bits, unsafe { LLVMFloatTypeInContext(self.module.context()) })
+    }
+
     pub fn void_type(&self) -> LLVMTypeRef {
         unsafe { LLVMVoidTypeInContext(self.module.context()) }
     }
@@ -215,7 +221,7 @@ impl Builder {
         unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeFunctionIndex, cost.0) }
     }
 
-    /// The same integer or pointer, of which LLVM then knows nothing. It takes no instruction.
+    /// The same integer, of which LLVM then knows nothing. It takes no instruction.
     pub fn opaque(&self, value: Value) -> Value {
         let (code, constraints) = (c"".as_ptr(), c"=r,0");
         let call = unsafe {
@@ -238,14 +244,20 @@ impl Builder {
         unsafe { LLVMSetOrdering(self.store(value, pointer).raw(), LLVMAtomicOrderingRelease) }
     }
 
-    /// Zero-filled memory that all objects of one program or library share.
-    pub fn common(&self, name: &CStr, bytes: u32, alignment: u32) -> Value {
+    /// Zero-filled memory that all objects of one program or library share. ELF linkers can be
+    /// told to object to a common symbol, and other formats would put any other kind in the file.
+    pub fn shared_memory(&self, name: &CStr, bytes: u32, alignment: u32, is_elf: bool) -> Value {
         unsafe {
             ir::value(LLVMGetNamedGlobal(self.module.0, name.as_ptr())).unwrap_or_else(|| {
                 let ty = array_type(self.integer_type(8), bytes);
                 let new = LLVMAddGlobal(self.module.0, ty, name.as_ptr());
                 LLVMSetInitializer(new, LLVMConstNull(ty));
-                LLVMSetLinkage(new, LLVMLinkage::LLVMCommonLinkage);
+                if is_elf {
+                    LLVMSetLinkage(new, LLVMLinkage::LLVMLinkOnceODRLinkage);
+                    LLVMSetComdat(new, LLVMGetOrInsertComdat(self.module.0, name.as_ptr()));
+                } else {
+                    LLVMSetLinkage(new, LLVMLinkage::LLVMCommonLinkage);
+                }
                 LLVMSetVisibility(new, LLVMVisibility::LLVMHiddenVisibility);
                 LLVMSetAlignment(new, alignment);
                 Value::new(new)

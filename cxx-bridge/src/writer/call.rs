@@ -31,6 +31,9 @@ impl Writer<'_> {
             let [tests, done] = [c"xtool.check", c"xtool.done"].map(|name| self.code.block(name));
             self.code.enter(tests);
             self.prepare(plan.size_tests(), fallback);
+            self.written.failures =
+                plan.rounding.probes.iter().map(|&own| self.is_fused(own)).collect();
+            self.leave_on_failure(fallback);
             // With these marks, the nests of one function share their slots.
             slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.start", slot));
             let ran = self.code.call_function(nest.function, &nest.arguments);

@@ -69,7 +69,7 @@ impl Writer<'_> {
     }
 
     fn library(&self, name: &CStr, result: LLVMTypeRef, parameter: LLVMTypeRef) -> Callee {
-        self.code.declare(name, result, parameter, self.plan.has_weak_references)
+        self.code.declare(name, result, parameter, self.plan.is_elf)
     }
 
     pub(super) fn read(&self, cells: usize, index: Value) -> Value {

@@ -17,6 +17,7 @@ mod loops;
 mod multiply_adds;
 mod nest_function;
 mod numbers;
+mod probes;
 mod recipes;
 mod scratch;
 

@@ -8,7 +8,7 @@ use crate::ir::Value;
 
 impl Writer<'_> {
     /// What stands in for the copy of a sum, which is then dead.
-    pub(super) fn contract(&self, sum: Value, contraction: Contraction) -> Value {
+    pub(super) fn contract(&self, sum: Value, contraction: Contraction, with_fma: bool) -> Value {
         let (code, ty) = (&self.code, sum.ty());
         let signed = |side: usize, value: Value| {
             if side == 1 && sum.opcode() == LLVMFSub { code.negate(value) } else { value }
@@ -26,7 +26,7 @@ impl Writer<'_> {
             }
             Contraction::AsWritten => [0, 1, 2].map(|index| sum.operand(index)),
         };
-        let name = if self.plan.rounding.needs_fma { "llvm.fma" } else { "llvm.fmuladd" };
+        let name = if with_fma { "llvm.fma" } else { "llvm.fmuladd" };
         code.intrinsic(name, &mut [ty], &operands)
     }
 }

@@ -5,6 +5,7 @@
 
 use llvm_sys::LLVMAttributeReturnIndex;
 use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
+use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMGetElementPtr};
 use llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
 use llvm_sys::core::*;
 use rust_pass::transform::plan::NEST_FUNCTION;
@@ -34,6 +35,17 @@ impl Drop for NestFunction {
     }
 }
 
+fn is_borrowed(value: Value, draft: Value) -> bool {
+    value.is_argument() || value.is_instruction() && value.parent().function() != draft
+}
+
+fn is_offset_of_global(mut pointer: Value) -> bool {
+    while pointer.is_instruction() && matches!(pointer.opcode(), LLVMGetElementPtr | LLVMBitCast) {
+        pointer = pointer.operand(0);
+    }
+    !pointer.is_instruction() && !pointer.is_argument()
+}
+
 impl NestFunction {
     /// It has no code yet. It returns whether the new loops ran.
     fn new(module: Module, arguments: Vec<Value>) -> Self {
@@ -60,8 +72,7 @@ impl NestFunction {
         for user in blocks.iter().flat_map(|block| block.instructions()) {
             for index in 0..user.operand_count() {
                 let used = user.operand(index);
-                if used.is_argument() || used.is_instruction() && used.parent().function() != draft
-                {
+                if is_borrowed(used, draft) {
                     let position = *positions.entry(used).or_insert(arguments.len());
                     arguments.extend((position == arguments.len()).then_some(used));
                     uses.push((user, index, position));
@@ -121,10 +132,36 @@ impl Writer<'_> {
         self.release();
         self.code.give_back(module.integer(1, 1));
 
+        self.repeat_offsets_of_globals();
         let nest = NestFunction::from_draft(draft.function);
         nest.take_after(self.host.function().into());
         verify(nest.function);
         nest
+    }
+
+    /// LLVM may have noted that no function is ever given the address of some static variable, and does
+    /// not look again. So the new function works out such an address for itself.
+    fn repeat_offsets_of_globals(&self) {
+        let (draft, mut copies) = (self.start.function(), FxHashMap::default());
+        self.code.enter_before(self.start.first_instruction().expect("it has its terminator"));
+        for user in draft.blocks().flat_map(|block| block.instructions()).collect::<Vec<_>>() {
+            for index in 0..user.operand_count() {
+                let used = user.operand(index);
+                if is_borrowed(used, draft) && is_offset_of_global(used) {
+                    user.set_operand(index, self.repeat_offset(used, &mut copies));
+                }
+            }
+        }
+    }
+
+    fn repeat_offset(&self, pointer: Value, copies: &mut FxHashMap<Value, Value>) -> Value {
+        if pointer.is_instruction() && !copies.contains_key(&pointer) {
+            let base = self.repeat_offset(pointer.operand(0), copies);
+            let copy = self.code.copy(pointer);
+            copy.set_operand(0, base);
+            copies.insert(pointer, copy);
+        }
+        copies.get(&pointer).copied().unwrap_or(pointer)
     }
 
     /// Tells LLVM what the analysis and the checks have shown, so that it neither asks again nor gives up.

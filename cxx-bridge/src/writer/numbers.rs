@@ -87,8 +87,10 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn closed(&mut self, closed: &Closed, ty: LLVMTypeRef) -> Value {
+    /// Only the number is ever hidden: LLVM must still see which object a pointer is into.
+    pub(super) fn closed(&mut self, closed: &Closed, ty: LLVMTypeRef, is_hidden: bool) -> Value {
         let number = self.number(&closed.number, Overflow::Wraps);
+        let number = if is_hidden { self.code.opaque(number) } else { number };
         let Some(base) = closed.base else { return self.code.resize(number, ty, true) };
         let base = self.outside(self.handles.values[base]);
         self.code.cast_pointer(

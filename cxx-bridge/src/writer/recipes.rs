@@ -66,7 +66,7 @@ impl Writer<'_> {
         let own = |id: ValueId| self.handles.values[id];
         Some(match *action {
             Action::Copy(ref copy) => (copy.value, self.repeat(copy, copies)),
-            Action::Compute(id, ref closed) => (id, self.closed(closed, own(id).ty())),
+            Action::Compute(id, ref closed) => (id, self.closed(closed, own(id).ty(), false)),
             Action::Merge(id, ref incoming) => {
                 let phi = self.code.phi(own(id).ty());
                 for &(from, value) in incoming {
@@ -76,9 +76,7 @@ impl Writer<'_> {
                 (id, phi)
             }
             Action::Read { value, cells } => {
-                let read = self.read(cells, self.written.names[&plan::index_of(cells)]);
-                let wraps = self.plan.wrapping.contains(&value);
-                (value, if wraps { self.code.opaque(read) } else { read })
+                (value, self.read(cells, self.written.names[&plan::index_of(cells)]))
             }
             Action::Write { value, cells } => {
                 self.write(
@@ -96,20 +94,25 @@ impl Writer<'_> {
         if let Some(&hoisted) = self.written.hoisted.get(&own) {
             return hoisted;
         }
-        let last = own.operand(own.operand_count() - 1);
-        let mut address = copy.address.as_ref().map(|closed| self.closed(closed, last.ty()));
-        if self.plan.wrapping.contains(&copy.value) {
-            address = Some(self.code.opaque(address.unwrap_or_else(|| self.now(last, copies))));
-        }
+        let (last, wraps) =
+            (own.operand(own.operand_count() - 1), self.plan.wrapping.contains(&copy.value));
+        let address = copy.address.as_ref().map(|closed| self.closed(closed, last.ty(), wraps));
         let new = self.copy(own, copies, address);
         if copy.is_reordered {
             ffi::dropPromises(new.cxx(), false);
         }
         if let Some(&contraction) = self.plan.rounding.sums.get(&copy.value) {
-            return self.contract(new, contraction);
+            return self.contract(
+                new,
+                contraction,
+                self.plan.rounding.with_fma.contains(&copy.value),
+            );
+        }
+        if !matches!(new.opcode(), LLVMLoad | LLVMStore) {
+            return if wraps { self.code.opaque(new) } else { new };
         }
         self.put_in_scope(new, self.plan.scopes.classes.get(&copy.value));
-        if !self.written.parallel.is_empty() && matches!(new.opcode(), LLVMLoad | LLVMStore) {
+        if !self.written.parallel.is_empty() {
             let groups = if let [only] = self.written.parallel[..] {
                 only
             } else {

@@ -26,7 +26,8 @@ impl Writer<'_> {
             [c"xtool.search", c"xtool.taken", c"xtool.found"].map(|name| self.code.block(name));
         let (code, byte) = (&self.code, self.code.integer_type(8));
         let with = |opcode, value, number: i64| code.binary(opcode, value, code.number(number));
-        let memory = code.common(SYMBOL, SLOTS * STRIDE + ALIGNMENT, ALIGNMENT);
+        let memory =
+            code.shared_memory(SYMBOL, SLOTS * STRIDE + ALIGNMENT, ALIGNMENT, self.plan.is_elf);
         let misalignment = with(LLVMAnd, code.widen(memory, 64, false), ALIGNMENT.into());
         let memory = code.element(byte, memory, misalignment, true);
         // Threads have different stacks, and so begin their searches at different slots.

@@ -15,9 +15,15 @@ pub struct Environment {
     pub has_collector: bool,
     /// A caller may yet take in a copy, in which the parameters are constants.
     pub may_be_inlined: bool,
+    /// A link may do that too, or pass constants to the function itself.
+    pub is_for_lto: bool,
 }
 
 impl Environment {
+    pub fn may_learn_parameters(&self) -> bool {
+        self.may_be_inlined || self.is_for_lto
+    }
+
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|own| own.0 == name).map(|own| own.1.as_str())
     }

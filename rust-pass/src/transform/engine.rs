@@ -17,7 +17,7 @@ use super::schedule::Schedule;
 use super::scopes::Classes;
 use super::space::Space;
 use super::statements::{Place, Program, Touch};
-use super::understood::has_weak_references;
+use super::understood::is_elf;
 use super::{Obstacle, Request, edit, frame, interleaving, rounding, storage, wrapping};
 use crate::model::{LoopId, ValueId};
 use crate::pair::answer::Doubt;
@@ -233,7 +233,7 @@ impl<'a, 'f> Engine<'a, 'f> {
             scopes,
             rounding,
             wrapping: wrapping::values(&mut evaluator.space, &reaches, &program),
-            has_weak_references: has_weak_references(&environment),
+            is_elf: is_elf(&environment),
             prologue: evaluator.prologue,
             cells,
             body,

@@ -134,18 +134,27 @@ impl Frame<'_, '_, '_> {
             let mut operands = &value.operands[..];
             if let Op::Load(access) | Op::Store(access) = value.op {
                 let address = self.reaches.footprint(access).map(|own| own.address.clone());
+                let data = if let Op::Store(_) = value.op { operands[0] } else { id };
                 let own = variation(statement, |own| self.reaches.moves(self.space, access, own));
-                spills.push((Spill::Stream(address.ok_or(id)), times(own, BYTES_OF_STREAM)));
+                spills.push((
+                    Spill::Stream(address.ok_or(id)),
+                    times(own, BYTES_OF_STREAM + self.bytes(data) - self.vector_bytes),
+                ));
                 operands = &operands[..operands.len() - 1];
             }
             for &held in operands.iter().filter(|&own| moves(own) == Some(false)) {
                 spills.push((
                     Spill::Hoisted(held),
-                    times(variations[&held], self.vector_bytes + BYTES_BESIDE_VECTOR),
+                    times(variations[&held], self.bytes(held) + BYTES_BESIDE_VECTOR),
                 ));
             }
         }
         spills
+    }
+
+    /// What a value takes as a vector. The user's own vectors can be wider than a register.
+    fn bytes(&self, id: ValueId) -> i128 {
+        self.vector_bytes.max(self.space.analysis.host.details(id).bytes.into())
     }
 
     fn variations(&mut self, statement: &Statement) -> FxHashMap<ValueId, Variation> {

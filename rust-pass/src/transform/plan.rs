@@ -23,10 +23,10 @@ pub struct Plan {
     pub results: Vec<(ValueId, usize)>,
     pub scopes: Scopes,
     pub rounding: Rounding,
-    /// The loads and stores whose addresses LLVM must not see through, and the phis whose values.
+    /// The loads and stores whose addresses LLVM must not see through, and the integers whose values.
     pub wrapping: FxHashSet<ValueId>,
-    /// `malloc` may be missing from the link, and the original then runs.
-    pub has_weak_references: bool,
+    /// There `malloc` may be missing from the link, and the original then runs.
+    pub is_elf: bool,
 }
 
 impl Plan {
@@ -50,8 +50,19 @@ pub struct Scopes {
 #[derive(Debug, Default)]
 pub struct Rounding {
     pub sums: FxHashMap<ValueId, Contraction>,
-    /// The target always has FMA, but its vectoriser may part a multiply-add that only allows it.
-    pub needs_fma: bool,
+    /// Those to write as `fma`: the target has one, but its vectoriser may part what only allows one.
+    pub with_fma: FxHashSet<ValueId>,
+    /// If the user's function fuses one of these, the original runs.
+    pub probes: Vec<Probe>,
+}
+
+/// A multiply-add that new code takes not to be fused, though only the back end can tell.
+#[derive(Clone, Copy, Debug)]
+pub enum Probe {
+    /// `fmuladd`. A link may inline the user's function into one that has FMA.
+    MultiplyAdd,
+    /// A product and a sum with no flags. `-ffp-contract=fast` fuses those too.
+    Separate,
 }
 
 /// How to write a floating-point sum.

@@ -9,7 +9,7 @@ use super::plan::{Action, Closed, Piece};
 use super::reach::Reaches;
 use super::recipe::Cook;
 use super::scalars::{Carried, Scalar};
-use crate::model::{AccessId, BlockId, Form, LoopId, Op, ValueId};
+use crate::model::{AccessId, BlockId, Form, LoopId, Op, Type, ValueId};
 use crate::symbolic::Reading;
 
 const MOST_STATEMENTS: usize = 100;
@@ -150,12 +150,21 @@ impl Program {
             first.map(|&(scalar, value, _)| Statement::first_value(scalar, value)).collect();
 
         let mut results: Vec<(ValueId, usize)> = Vec::new();
+        let last_loop = function.blocks[region.exit.0].owner;
         let outside = function.blocks.iter_enumerated().filter(|block| !region.holds(block.0));
         for &value in outside
             .flat_map(|block| &block.1.instructions)
             .flat_map(|&user| &function.values[user].operands)
         {
             if evaluator.home(value).is_some() && results.iter().all(|result| result.0 != value) {
+                // LLVM may have noted that memory never holds the address of some static variable.
+                let base = function.base_of(value);
+                if let (Type::Pointer(_), None, Some(id)) =
+                    (function.values[value].ty, function.values[base].block, last_loop)
+                    && evaluator.space.analysis.host.details(base).form != Form::Argument
+                {
+                    return Err(Obstacle::Outlives(id));
+                }
                 let scalar = add_scalar(value, region.exit.1);
                 goals.push((Goal::Assign { scalar, value }, region.exit.1, step_of(results.len())));
                 results.push((value, scalar));

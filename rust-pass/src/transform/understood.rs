@@ -86,9 +86,9 @@ const INHERITED_ATTRIBUTES: [&str; 43] = [
     "noprofile",
 ];
 
-/// The function of a nest has these in any case. With the last three, LLVM turns none of its loops
+/// The function of a nest has these in any case. With the last four, LLVM turns none of its loops
 /// into a call of a library that the program may not have.
-pub const OWN_ATTRIBUTES: [&str; 7] = [
+pub const OWN_ATTRIBUTES: [&str; 8] = [
     "noinline",
     "nounwind",
     "willreturn",
@@ -96,6 +96,7 @@ pub const OWN_ATTRIBUTES: [&str; 7] = [
     "no-builtin-memset",
     "no-builtin-memcpy",
     "no-builtin-memmove",
+    "no-builtin-memset_pattern16",
 ];
 
 /// The intrinsics that give the same in any function. These have one right result.
@@ -178,8 +179,7 @@ pub fn without_library_atomics(features: &str) -> String {
     features.split(',').filter(|&own| own != "+outline-atomics").join(",")
 }
 
-/// Whether a program can refer to a function that it may be linked without, as ELF allows.
-pub fn has_weak_references(environment: &Environment) -> bool {
+pub fn is_elf(environment: &Environment) -> bool {
     !["apple", "windows", "cygwin", "uefi"].iter().any(|own| environment.triple.contains(own))
 }
 

@@ -11,22 +11,26 @@ use rustc_hash::FxHashSet;
 use super::reach::Reaches;
 use super::space::Space;
 use super::statements::Program;
-use crate::model::{AccessId, Function, Op, Operator, Type, ValueId};
+use crate::model::{AccessId, Function, Op, Operator, ValueId};
 use crate::transform::region::Region;
 
 /// Narrower counters are given a test of their own.
 const PLAIN_BITS: u32 = 32;
 
-/// The loads and stores whose addresses may wrap, and the phis that may.
+/// The loads and stores whose addresses may wrap, and the integers that make addresses or variables do so.
 pub fn values(space: &mut Space, reaches: &Reaches, program: &Program) -> FxHashSet<ValueId> {
     let (function, region) = (space.analysis.function, space.region);
-    let accesses = region.accesses(function).filter(|&access| wraps(space, reaches, access));
-    let instructions = accesses.filter_map(|access| function.accesses[access].instruction);
-    let phis = program.phis.iter().copied().filter(|&phi| {
-        matches!(function.values[phi].ty, Type::Integer(2..))
-            && Slice::of(function, region, phi).is_some_and(|slice| !slice.has_moving_load)
-    });
-    instructions.chain(phis).collect()
+    let mut values = FxHashSet::default();
+    for access in region.accesses(function).filter(|&access| wraps(space, reaches, access)) {
+        values.extend(function.accesses[access].instruction);
+        values.extend(cuts(function, region, function.accesses[access].address));
+    }
+    // LLVM takes a variable for a counter only if no data goes into it.
+    let is_load = |id: ValueId| matches!(function.values[id].op, Op::Load(_));
+    let counters =
+        program.phis.iter().filter(|&&phi| !slice(function, region, phi).into_iter().any(is_load));
+    values.extend(counters.flat_map(|&phi| cuts(function, region, phi)));
+    values
 }
 
 pub fn wraps(space: &mut Space, reaches: &Reaches, access: AccessId) -> bool {
@@ -34,7 +38,7 @@ pub fn wraps(space: &mut Space, reaches: &Reaches, access: AccessId) -> bool {
     let address = reaches.footprint(access).map(|footprint| &footprint.address);
     let Some(address) = address.filter(|own| space.atoms().summary(own).data_depth <= region.depth)
     else {
-        return Slice::of(function, region, function.accesses[access].address).is_some();
+        return !cuts(function, region, function.accesses[access].address).is_empty();
     };
     // A remainder has the counter both by itself and under a floor.
     region.loops_around(function, function.block_of(access)).into_iter().any(|id| {
@@ -44,33 +48,37 @@ pub fn wraps(space: &mut Space, reaches: &Reaches, access: AccessId) -> bool {
     })
 }
 
-/// The arithmetic of the region that leads to a value.
-struct Slice {
-    has_moving_load: bool,
+/// The instructions of the region that lead to a value, back to the loads.
+fn slice(function: &Function, region: &Region, value: ValueId) -> FxHashSet<ValueId> {
+    let (mut pending, mut found) = (vec![value], FxHashSet::default());
+    while let Some(id) = pending.pop() {
+        let own = &function.values[id];
+        if own.block.is_some_and(|block| region.holds(block))
+            && found.insert(id)
+            && !matches!(own.op, Op::Load(_))
+        {
+            pending.extend(&own.operands);
+        }
+    }
+    found
 }
 
-impl Slice {
-    /// Present if some loop's variable reaches the value through an operation that can drop its high bits.
-    fn of(function: &Function, region: &Region, value: ValueId) -> Option<Self> {
-        let (mut pending, mut seen) = (vec![(value, false)], FxHashSet::default());
-        let (mut wraps, mut has_moving_load) = (false, false);
-        while let Some((id, is_cut)) = pending.pop() {
-            let own = &function.values[id];
-            let Some(block) = own.block.filter(|&block| region.holds(block)) else { continue };
-            if !seen.insert((id, is_cut)) {
-                continue;
-            }
-            if let Op::Load(_) = own.op {
-                has_moving_load = true;
-                continue;
-            }
-            use Operator::{And, Div, Rem, ShiftRight};
-            let is_cut = is_cut
-                || own.ty.width().is_some_and(|bits| (2..PLAIN_BITS).contains(&bits))
-                || matches!(own.op, Op::Arithmetic(And | Div(_) | Rem(_) | ShiftRight(_), _));
-            wraps |= is_cut && matches!(own.op, Op::Phi(_)) && function.headed_by(block).is_some();
-            pending.extend(own.operands.iter().map(|&operand| (operand, is_cut)));
+/// Those among them that can drop bits of a loop's variable.
+fn cuts(function: &Function, region: &Region, value: ValueId) -> Vec<ValueId> {
+    use Operator::{And, Div, Rem, ShiftRight};
+    let width = |id: ValueId| function.values[id].ty.width().unwrap_or(0);
+    let is_variable = |id: ValueId| {
+        let own = &function.values[id];
+        matches!(own.op, Op::Phi(_))
+            && own.block.is_some_and(|block| function.headed_by(block).is_some())
+    };
+    let is_cut = |&id: &ValueId| match function.values[id].op {
+        Op::Arithmetic(And | Div(_) | Rem(_) | ShiftRight(_), _) => width(id) > 1,
+        Op::ZeroExtend { .. } | Op::SignExtend => {
+            (2..PLAIN_BITS).contains(&width(function.values[id].operands[0]))
         }
-        wraps.then_some(Self { has_moving_load })
-    }
+        _ => false,
+    };
+    let all = slice(function, region, value).into_iter().filter(is_cut);
+    all.filter(|&id| slice(function, region, id).into_iter().any(is_variable)).collect()
 }

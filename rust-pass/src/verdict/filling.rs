@@ -88,7 +88,8 @@ impl Judge<'_, '_> {
             flow.predecessors[arm][..] == [branch]
                 && function.blocks[arm].owner == function.blocks[branch].owner
         };
-        (is_arm(a) && is_arm(b)).then_some((if block == a { b } else { a }, branch))
+        ([a, b].contains(&block) && is_arm(a) && is_arm(b))
+            .then_some((if block == a { b } else { a }, branch))
     }
 
     fn is_covered(

@@ -56,6 +56,22 @@ KERNEL void constants(int n, double *restrict c, const double *restrict b) {
       c[i] += (0.3 * k + 0.1) * b[k * n + i];
 }
 
+// The step may be a constant once the caller is known.
+void asks(int n, double *restrict c, double (*step)(void)) {
+  double width = step();
+#pragma xTool interchange // expected-warning {{rounded once or twice}}
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < 12; k++)
+      c[k * n + i] = width * k + 0.3;
+}
+
+void zeros(int n, double *restrict c) {
+#pragma xTool interchange // expected-warning {{may round another way if LLVM folds it}}
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < 12; k++)
+      c[k * n + i] = __builtin_fmin(-(double)k, 0.0);
+}
+
 // But these products are exact, so it does not matter.
 KERNEL void exact(int n, double *restrict c) {
 #pragma xTool interchange // on-remark {{applied}} fast-warning {{rounded once or twice}}

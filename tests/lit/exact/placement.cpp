@@ -2,6 +2,7 @@
 // that says how its caller is entered.
 // RUN: %clang -O3 -S -emit-llvm %s && FileCheck %s < %t.o
 // RUN: FileCheck %s --check-prefix=ATTRIBUTES < %t.o
+// RUN: %clang -O3 -S -emit-llvm -Xclang -fmerge-functions %s && grep "define.*shared.*nest" %t.o | count 2
 // RUN: %clang -O3 -S -emit-llvm --target=x86_64-pc-windows-msvc -DWINDOWS %s && FileCheck %s --check-prefix=FUNCLET < %t.o
 // RUN: %clang -O3 --target=x86_64-pc-windows-msvc -DWINDOWS %s && llvm-objdump -dr %t.o | not grep 'int3\|ud2\|__chkstk'
 
@@ -17,7 +18,8 @@ __attribute__((section(".fast"))) void in_ram(int *cells, int n) { DOUBLE_COLUMN
 
 // CHECK-DAG: define internal {{.*}} @shared.nest({{.*}} comdat($shared)
 inline void shared(int *cells, int n) { DOUBLE_COLUMNS; }
-auto address = shared;
+inline void shared_too(int *cells, int n) { DOUBLE_COLUMNS; }
+auto address = shared, other = shared_too;
 
 // CHECK-DAG: define internal {{.*}} @{{.*}}helper{{.*}}.nest{{.*}} section ".first"
 // CHECK-DAG: define internal {{.*}} @{{.*}}helper{{.*}}.nest{{.*}} section ".second"

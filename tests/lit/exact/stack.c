@@ -52,6 +52,15 @@ KERNEL void spills(double *restrict c, int n) {
       c[i * n + j] += a[i] * b[j] + a[i + SIDE] * b[j + 1] + a[2 * i] * b[j + 2];
 }
 
+typedef float Wide __attribute__((vector_size(256), aligned(16)));
+
+void wide(int n, Wide *restrict to, const Wide *restrict from) {
+#pragma xTool unroll_and_jam factor(16) // expected-warning {{might need over 4 KiB of stack}}
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      to[i * n + j] = from[i] + from[n + j];
+}
+
 static pthread_barrier_t start;
 
 static void *work(void *c) {

@@ -65,6 +65,33 @@ next_round:
     goto next_round;
 }
 
+// LLVM knows that no function is given this array's address, and the new one must not be either.
+static int counts[SIDE][SIDE];
+int bins[SIDE], running[SIDE][SIDE];
+
+KERNEL void in_a_static(int shift) {
+  int *shifted = counts[0] + (shift & 1);
+  // CHECK-DAG: surroundings.c:[[@LINE+1]]:{{.*}} applied
+#pragma xTool distribute
+  for (int r = 0; r < SIDE; r++)
+    for (int c = 0; c < SIDE; c++) {
+      shifted[r * SIDE + (unsigned char)bins[c]] += c;
+      running[r][c] = counts[r][1];
+    }
+}
+
+// A wrapping subscript must not let a local array escape, or this takes a frame for each call.
+long descend(long depth, int n, long sum) {
+  if (!depth)
+    return sum;
+  int folded[32][4] = {0};
+#pragma xTool interchange
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++)
+      folded[r][c & 3] += running[r][c];
+  return descend(depth - 1, n, sum + folded[depth & 7][1]);
+}
+
 volatile int size = SIDE;
 
 int main(void) {
@@ -74,4 +101,7 @@ int main(void) {
   printf("%d\n", caller == seen);
   under_a_label(size);
   SHOW(left);
+  in_a_static(size + 1);
+  SHOW(running);
+  printf("%ld\n", descend(100000, size / 15, 0));
 }

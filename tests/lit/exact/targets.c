@@ -1,8 +1,8 @@
 // Only x86-64 and AArch64 get new code, and that needs no library.
 // RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=x86_64-linux-gnu %s && llvm-nm -u %t.o | not grep ' U '
 // RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=aarch64-linux-gnu -moutline-atomics %s && llvm-nm -u %t.o | not grep ' U '
-// RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=aarch64-none-elf %s && llvm-nm %t.o | not grep ' [UC] '
-// RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=arm64-apple-macos %s
+// RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=aarch64-none-elf %s && llvm-nm %t.o | not grep ' U \|scratch'
+// RUN: %clang -O3 -Xclang -verify=known -Rpass=myAnalysis --target=arm64-apple-macos %s && llvm-nm -u %t.o | not grep memset
 
 // RUN: %clang -O3 -Xclang -verify=other --target=i686-linux-gnu -march=i686 %s
 // RUN: %clang -O3 -Xclang -verify=other --target=x86_64-linux-gnux32 %s

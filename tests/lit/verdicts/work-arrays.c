@@ -195,3 +195,20 @@ void scattered(int n, const int *restrict at) {
   for (int i = 0; i < n; i++) result[at[i]] = i;
   use(result);
 }
+
+// The last store follows both arms of a test, but is not one of them: some ways skip it.
+void skipped(ROWS, const int *restrict flags) {
+  float row[128] = {0};
+  // CHECK: :[[@LINE+1]]:3: remark: carried:
+  for (int r = 0; r < n; r++) {
+    for (int c = 0; c < 128; c++) {
+      if (flags[3 * r]) {
+        row[c] = x[r][c];
+        if (flags[3 * r + 1]) continue;
+      } else if (flags[3 * r + 2])
+        continue;
+      row[c] = 1;
+    }
+    for (int c = 0; c < 128; c++) y[r][c] = row[c];
+  }
+}

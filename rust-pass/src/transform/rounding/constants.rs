@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{MOST_LANES, MOST_UNROLLED, Nest};
-use crate::model::{AccessId, BlockId, Form, Op, ValueId};
+use crate::model::{AccessId, BlockId, Call, Form, Op, ValueId};
 use crate::symbolic::Reading;
 
 /// The most elements that unrolled loops may read from a constant table, and from memory that
@@ -88,9 +88,9 @@ impl Nest<'_, '_, '_> {
     fn may_fold(&mut self, id: ValueId) -> bool {
         let (function, host) = (self.space.analysis.function, self.space.analysis.host);
         let (value, form) = (&function.values[id], host.details(id).form);
-        let is_pure = || function.effects.iter().all(|effect| effect.instruction != Some(id));
+        let is_inside = value.block.is_some_and(|block| self.space.region.holds(block));
         match (&value.op, form) {
-            (_, Form::Argument) => self.environment.may_be_inlined,
+            (_, Form::Argument) => self.environment.may_learn_parameters(),
             (_, Form::Constant(_) | Form::ConstantGlobal) => true,
             (&Op::Load(access), _) => self.may_be_known(access),
             (Op::Select, _) => self.may_choose_constant(&value.operands[1..]),
@@ -105,7 +105,10 @@ impl Nest<'_, '_, '_> {
                 }
                 self.may_choose_constant(&value.operands)
             }
-            (Op::Input(_), _) if !is_pure() => false,
+            // A call through a pointer, or into another file, may yet be inlined.
+            (_, Form::Call(Call { intrinsic: None, .. })) if !is_inside => true,
+            // A volatile load.
+            (Op::Input(_), Form::Other) => false,
             _ => value.operands.iter().all(|&operand| self.may_be_constant(operand)),
         }
     }
@@ -123,7 +126,7 @@ impl Nest<'_, '_, '_> {
         let address = &function.values[function.accesses[access].address];
         let moves_in_a_loop = address.block.is_some_and(|own| function.blocks[own].owner.is_some());
         let most = match host.details(function.base_of(function.accesses[access].address)).form {
-            Form::Argument if !self.environment.may_be_inlined => return false,
+            Form::Argument if !self.environment.may_learn_parameters() => return false,
             Form::ConstantGlobal => MOST_IN_TABLE,
             // We count no iterations outside the region, and take such a loop to be a long one.
             _ if !self.space.region.holds(function.block_of(access)) && moves_in_a_loop => {

@@ -11,13 +11,15 @@ mod contraction;
 mod neighbours;
 mod partings;
 
+use itertools::Itertools;
+
 use self::constants::Constants;
 use super::Obstacle;
-use super::plan::{Contraction, Rounding};
+use super::plan::{Contraction, Probe, Rounding};
 use super::reach::Reaches;
 use super::space::Space;
 use super::understood::{self, Architecture, has_feature, is_exact_intrinsic, is_of_family};
-use crate::model::{AccessId, Environment, Form, LoopId, Op, Operator, ValueId};
+use crate::model::{AccessId, Environment, Form, LoopId, Op, Operator, Type, ValueId};
 
 /// LLVM may unroll a loop completely up to about this many iterations.
 const MOST_UNROLLED: i128 = 75;
@@ -47,8 +49,9 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
     let (function, host, region) = (space.analysis.function, space.analysis.host, space.region);
     let environment = host.environment();
     let mut nest = Nest { space, reaches, environment, constants: Constants::default() };
-    let mut rounding = Rounding { needs_fma: nest.is_arm(), ..Rounding::default() };
-    let mut contracting = Vec::new();
+    let mut rounding = Rounding::default();
+    // Each operation whose rounding is fixed, and whether it may be contracted.
+    let mut strict = Vec::new();
     for id in region.instructions(function) {
         let (value, details) = (&function.values[id], host.details(id));
         let Some(flags) = details.float.filter(|flags| !flags.reassociates) else { continue };
@@ -58,10 +61,8 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
         {
             return uncertain(Uncertainty::Liberty);
         }
-        let Form::Call(call) = details.form else {
-            contracting.extend(flags.contracts.then_some(id));
-            continue;
-        };
+        strict.push((id, flags.contracts));
+        let Form::Call(call) = details.form else { continue };
         let is = |families| call.intrinsic.as_ref().is_some_and(|own| is_of_family(families, own));
         // An intrinsic that we model lists no callee among its operands.
         let arguments =
@@ -70,7 +71,12 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
             if nest.may_be_folded(id) || nest.may_be_split(id) && !nest.has_exact_product(id) {
                 return uncertain(Uncertainty::Contraction);
             }
-            rounding.sums.extend(rounding.needs_fma.then_some((id, Contraction::AsWritten)));
+            rounding.sums.extend(nest.needs_fma(id).then_some((id, Contraction::AsWritten)));
+        } else if is("minnum maxnum") {
+            // Of two zeros, folding and the processor pick different ones.
+            if arguments.iter().all(|&own| nest.may_be_constant(own)) {
+                return uncertain(Uncertainty::Library);
+            }
         } else if !call.intrinsic.as_deref().is_some_and(is_exact_intrinsic) {
             let is_literal = |&own: &ValueId| matches!(host.details(own).form, Form::Constant(_));
             // A power is rewritten as soon as either of its operands is known.
@@ -84,10 +90,13 @@ pub fn settle(space: &mut Space, reaches: &Reaches) -> Result<Rounding, Obstacle
             }
         }
     }
+    let contracting = strict.iter().filter(|own| own.1).map(|own| own.0).collect_vec();
     if !contracting.is_empty() && nest.may_fuse() {
         let sums = nest.contractions(&contracting);
         rounding.sums.extend(sums.map_err(|id| Obstacle::Rounding(id, Uncertainty::Contraction))?);
     }
+    rounding.with_fma = rounding.sums.keys().copied().filter(|&id| nest.needs_fma(id)).collect();
+    rounding.probes.extend(nest.probe(&strict));
     match nest.disturbed_neighbour() {
         Some(id) => Err(Obstacle::Rounding(id, Uncertainty::Contraction)),
         None => Ok(rounding),
@@ -99,7 +108,36 @@ impl Nest<'_, '_, '_> {
         understood::architecture(&self.environment) == Some(Architecture::Arm)
     }
 
-    /// False only if the code is sure to be compiled for a processor without FMA.
+    /// AArch64 has FMA for every `float` and `double`.
+    fn needs_fma(&self, sum: ValueId) -> bool {
+        let analysis = &self.space.analysis;
+        self.is_arm()
+            && analysis.function.values[sum].ty != Type::Vector
+            && matches!(analysis.host.details(sum).bytes, 4 | 8)
+    }
+
+    /// What the back end might fuse without our knowing, among operations that may be contracted or not.
+    fn probe(&self, operations: &[(ValueId, bool)]) -> Option<Probe> {
+        use Operator::{FloatAdd, FloatMul, FloatMulAdd, FloatSub};
+        let values = &self.space.analysis.function.values;
+        let flags = |wanted: &[Operator]| {
+            let found = operations.iter().filter(
+                |own| matches!(values[own.0].op, Op::Arithmetic(op, _) if wanted.contains(&op)),
+            );
+            found.map(|own| own.1).collect_vec()
+        };
+        let (products, sums) = (flags(&[FloatMul]), flags(&[FloatAdd, FloatSub]));
+        let has_both = !products.is_empty() && !sums.is_empty();
+        if self.may_fuse() {
+            (has_both && (products.contains(&false) || sums.contains(&false)))
+                .then_some(Probe::Separate)
+        } else {
+            (self.environment.is_for_lto && (has_both || !flags(&[FloatMulAdd]).is_empty()))
+                .then_some(Probe::MultiplyAdd)
+        }
+    }
+
+    /// False only if the code is sure to be compiled for a processor without FMA, a link aside.
     fn may_fuse(&self) -> bool {
         let environment = &self.environment;
         let has = |feature| has_feature(environment, feature);
