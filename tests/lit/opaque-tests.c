@@ -35,6 +35,16 @@ void one_element_seen_twice(int *restrict a, int *restrict b, const int *restric
   }
 }
 
+void kept_in_a_register(int *restrict a, const int *restrict flags, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: unknown: cannot tell whether
+  for (int i = 0; i < n; i++) {
+    if (flags[i])
+      a[i] = 3;
+    if (!flags[i + 1])
+      a[i + 1] = 4;
+  }
+}
+
 void unrelated(int *restrict a, const float *restrict x, const float *restrict y, int n) {
   // CHECK: :[[@LINE+1]]:3: remark: carried: {{.*}}, if the data lets both run;
   for (int i = 0; i < n; i++) {

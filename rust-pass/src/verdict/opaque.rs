@@ -66,7 +66,13 @@ fn inputs_of(function: &Function, value: ValueId) -> FxHashSet<ValueId> {
             Op::Load(access) => {
                 _ = inputs.insert(function.base_of(function.accesses[access].address))
             }
-            Op::Input(_) | Op::Phi(_) => _ = inputs.insert(value),
+            Op::Input(_) => _ = inputs.insert(value),
+            // It may hold what the last iteration loaded.
+            Op::Phi(_) => {
+                let is_load = |id: &&ValueId| matches!(function.values[**id].op, Op::Load(_));
+                work.extend(own.operands.iter().filter(is_load));
+                inputs.insert(value);
+            }
             Op::Other if own.block.is_none() => floats.push(value),
             _ => work.extend(&own.operands),
         }
