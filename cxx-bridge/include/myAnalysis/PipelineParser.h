@@ -42,7 +42,9 @@ struct PipelineParser {
   void (*RegisterAnalyses)(AnalysisManagers &);
 };
 
+/// It cannot be constexpr, as LLVM 14 is C++14.
 template <typename Builder>
+// NOLINTNEXTLINE(*-throwing-static-initialization): no lambda runs here.
 const PipelineParser parserOf = {
     [](llvm::PassBuilder &PB, llvm::ModulePassManager &MPM,
        llvm::StringRef Pipeline) {
