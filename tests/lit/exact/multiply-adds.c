@@ -65,6 +65,25 @@ void asks(int n, double *restrict c, double (*step)(void)) {
       c[k * n + i] = width * k + 0.3;
 }
 
+// Fused, the second loop would read a constant.
+void read_back(int n, double *restrict c, double *restrict weights) {
+#pragma xTool fuse // expected-warning {{rounded once or twice}}
+  {
+    for (int i = 0; i < n; i++)
+      weights[i] = 0.1;
+    for (int i = 0; i < n; i++)
+      c[i] = weights[i] * 0.3 + 0.7;
+  }
+}
+
+// What is computed from an array and stored back in it is still data.
+void in_place(int n, double c[restrict n][n]) {
+  for (int j = 1; j < n; j++)
+#pragma xTool reverse // on-remark {{applied}} fast-warning 0-1 {{rounded once}} fast-remark 0-1 {{applied}}
+    for (int i = 1; i < n; i++)
+      c[j][i] -= c[j][0] * c[0][i];
+}
+
 void zeros(int n, double *restrict c) {
 #pragma xTool interchange // expected-warning {{may round another way if LLVM folds it}}
   for (int i = 0; i < n; i++)

@@ -24,8 +24,6 @@ impl Nest<'_, '_, '_> {
         if let Some(&known) = self.constants.known.get(&id) {
             return known;
         }
-        // That also holds of a counter, whose next value depends on itself.
-        self.constants.known.insert(id, true);
         self.constants.depth += 1;
         let found = self.constants.depth > MOST_DEPTH || self.may_fold(id);
         self.constants.depth -= 1;
@@ -92,10 +90,14 @@ impl Nest<'_, '_, '_> {
         match (&value.op, form) {
             (_, Form::Argument) => self.environment.may_learn_parameters(),
             (_, Form::Constant(_) | Form::ConstantGlobal) => true,
-            (&Op::Load(access), _) => self.may_be_known(access),
+            (&Op::Load(access), _) => {
+                self.may_be_known(access) || self.may_read_back_constant(id, access)
+            }
             (Op::Select, _) => self.may_choose_constant(&value.operands[1..]),
             (_, Form::Phi) => {
-                // A variable that starts as data stays so, unless the loop assigns it afresh.
+                // A variable's next value depends on itself. So one that starts as a constant, such as
+                // a counter, may stay one, and any other only if the loop assigns it afresh.
+                self.constants.known.insert(id, true);
                 let own = value.block.and_then(|block| function.headed_by(block));
                 let start = function
                     .incoming(id)
@@ -118,6 +120,27 @@ impl Nest<'_, '_, '_> {
         let host = self.space.analysis.host;
         let is_zero = |id: ValueId| host.details(id).form == Form::Constant(Some(0.0));
         ways.iter().any(|&way| !is_zero(way) && self.may_be_constant(way))
+    }
+
+    /// LLVM gives a load the value of a write to its place, if the two are or become near each other.
+    fn may_read_back_constant(&mut self, id: ValueId, load: AccessId) -> bool {
+        let (function, region) = (self.space.analysis.function, self.space.region);
+        // A value that is only made from the load itself is no constant.
+        self.constants.known.insert(id, false);
+        let base = |access: AccessId| function.base_of(function.accesses[access].address);
+        let group = self.reaches.group(load);
+        let writes = region.accesses(function).filter(|&own| {
+            function.accesses[own].writes
+                && (base(own) == base(load) || group.is_some() && self.reaches.group(own) == group)
+        });
+        let written = writes.filter_map(|own| {
+            let effect = &function.effects[function.accesses[own].effect];
+            let value = &function.values[effect.instruction?];
+            // What `memset` writes, or where `memcpy` reads, is its second operand.
+            let data = value.operands[usize::from(!matches!(value.op, Op::Store(_)))];
+            Some(function.base_of(data))
+        });
+        self.may_choose_constant(&written.collect::<Vec<_>>())
     }
 
     /// Only a load at a constant address can be folded, so each loop that moves it must be unrolled.
