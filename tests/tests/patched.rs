@@ -61,7 +61,7 @@ fn keeps_every_result(suite: Suite, kernels: u64) -> Result<Outcome> {
 #[test]
 fn loop_passes_keep_every_result() -> Result<()> {
     keeps_every_result(Suite::LoopPasses, 120)?;
-    let eager = keeps_every_result(Suite::EagerLoopPasses, 280)?.transformed;
+    let eager = keeps_every_result(Suite::EagerLoopPasses, 400)?.transformed;
     let fusion = keeps_every_result(Suite::Fusion, 280)?.transformed;
     // Passes that did nothing would keep every result too.
     assert!(eager.interchanged >= 20 && eager.jammed >= 20 && fusion.fused >= 20);

@@ -24,6 +24,8 @@ const FIXED_BYTES: i128 = 512;
 /// The addresses and the scalar that lead to a hoisted vector.
 const BYTES_BESIDE_VECTOR: i128 = 12;
 const BYTES_OF_STREAM: i128 = 24;
+/// Each lane of a strided access has an address of its own.
+const BYTES_OF_LANE: i128 = 8;
 /// LLVM unrolls the loops at the bottom of a nest while each, and all together, are this short.
 pub const SHORT_LOOP: i128 = 16;
 pub const SHORT_LOOPS: i128 = 64;
@@ -136,10 +138,13 @@ impl Frame<'_, '_, '_> {
                 let address = self.reaches.footprint(access).map(|own| own.address.clone());
                 let data = if let Op::Store(_) = value.op { operands[0] } else { id };
                 let own = variation(statement, |own| self.reaches.moves(self.space, access, own));
-                spills.push((
-                    Spill::Stream(address.ok_or(id)),
-                    times(own, BYTES_OF_STREAM + self.bytes(data) - self.vector_bytes),
-                ));
+                let mut beside = self.bytes(data) - self.vector_bytes;
+                if self.reaches.is_strided(self.space, access, &statement.loops, entry, innermost) {
+                    let size = i128::from(self.space.analysis.host.details(data).bytes).max(1);
+                    beside += BYTES_OF_LANE * (self.vector_bytes / size);
+                }
+                spills
+                    .push((Spill::Stream(address.ok_or(id)), times(own, BYTES_OF_STREAM + beside)));
                 operands = &operands[..operands.len() - 1];
             }
             for &held in operands.iter().filter(|&own| moves(own) == Some(false)) {

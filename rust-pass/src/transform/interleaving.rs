@@ -45,23 +45,9 @@ fn may_be_reordered(checker: &mut Checker, entries: [&Entry; 2], at: usize) -> b
     })
 }
 
-/// Whether a loop may move an access by more than its size. An outer loop becomes an innermost one
-/// if LLVM unrolls those in it, so there any access may be.
+/// An outer loop becomes an innermost one if LLVM unrolls those in it, so there any access may be.
 fn is_strided(checker: &mut Checker, entry: &Entry, touch: &Touch, at: usize) -> bool {
     let Place::Memory(access) = touch.place else { return false };
-    let footprint = checker.reaches.footprint(access).filter(|_| entry.depth() == at + 1);
-    let Some(footprint) = footprint else { return true };
-    let (address, mut step) = (&footprint.address, 0);
-    for (&id, value) in
-        checker.program.statements[entry.statement].loops.iter().zip(&entry.counters)
-    {
-        let (counter, moves) = (checker.space.counter(id), value.factor(entry.levels[at].var));
-        let rest = address.only(|var, _| var != counter);
-        if moves != 0 && checker.space.atoms().mentions(&rest, counter) {
-            return true;
-        }
-        step += moves * address.factor(counter);
-    }
-    checker.space.atoms().summary(address).data_depth > checker.space.region.depth
-        || footprint.size.as_constant().is_none_or(|size| step.abs() > size)
+    let loops = &checker.program.statements[entry.statement].loops;
+    entry.depth() != at + 1 || checker.reaches.is_strided(checker.space, access, loops, entry, at)
 }

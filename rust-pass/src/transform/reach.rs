@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
 use super::plan::{Expression, Preparation, Test};
+use super::schedule::Entry;
 use super::space::Space;
 use crate::domain::footprint::Footprint;
 use crate::math::{Formula, Interval, Linear};
@@ -77,6 +78,30 @@ impl Reaches {
         let atoms = space.atoms();
         atoms.mentions(&footprint.address, counter)
             || atoms.summary(&footprint.address).data_depth >= depth
+    }
+
+    /// Whether a level of a schedule may move an access by more than its size. `loops` are those of the
+    /// entry's statement.
+    pub fn is_strided(
+        &self,
+        space: &mut Space,
+        access: AccessId,
+        loops: &[LoopId],
+        entry: &Entry,
+        at: usize,
+    ) -> bool {
+        let Some(footprint) = self.footprint(access) else { return true };
+        let (address, mut step) = (&footprint.address, 0);
+        for (&id, value) in loops.iter().zip(&entry.counters) {
+            let (counter, moves) = (space.counter(id), value.factor(entry.levels[at].var));
+            let rest = address.only(|var, _| var != counter);
+            if moves != 0 && space.atoms().mentions(&rest, counter) {
+                return true;
+            }
+            step += moves * address.factor(counter);
+        }
+        space.atoms().summary(address).data_depth > space.region.depth
+            || footprint.size.as_constant().is_none_or(|size| step.abs() > size)
     }
 
     pub fn separation(&self, a: AccessId, b: AccessId) -> Option<Separation> {

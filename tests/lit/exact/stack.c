@@ -52,6 +52,13 @@ KERNEL void spills(double *restrict c, int n) {
       c[i * n + j] += a[i] * b[j] + a[i + SIDE] * b[j + 1] + a[2 * i] * b[j + 2];
 }
 
+void lanes(int n, char *restrict to, const char *restrict from) {
+#pragma xTool unroll_and_jam factor(16) // expected-warning {{might need over 4 KiB of stack}}
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      to[2 * (i * n + j)] = from[j];
+}
+
 typedef float Wide __attribute__((vector_size(256), aligned(16)));
 
 void wide(int n, Wide *restrict to, const Wide *restrict from) {
