@@ -186,13 +186,13 @@ impl<'a, 'f> Engine<'a, 'f> {
             reaches.separate(&mut evaluator, separation).map_err(Obstacle::NoExtent)?;
         }
         // Two pointers of different types may be to one buffer, which a store gives its new type.
-        // Where that cannot be checked, we trust the types, as LLVM does.
+        // Only for a subscript that comes from data do we trust the types, as LLVM does.
         let classes = Classes::new(&mut evaluator, &reaches);
-        for &separation in &classes.differ_in_type {
-            if !assumed.separations.contains(&separation)
-                && reaches.separate(&mut evaluator, separation).is_ok()
-            {
-                assumed.separations.insert(separation);
+        for &separation in classes.differ_in_type.difference(&assumed.separations.clone()) {
+            match reaches.separate(&mut evaluator, separation) {
+                Ok(()) => _ = assumed.separations.insert(separation),
+                Err(_) if reaches.depends_on_data(&mut evaluator.space, separation) => {}
+                Err(access) => return Err(Obstacle::NoExtent(access)),
             }
         }
         let mut conditions = reaches.conditions(&assumed.separations);

@@ -29,6 +29,14 @@ KERNEL void convert(float *narrow, const double *wide, long n) {
     narrow[i] = wide[i];
 }
 
+// The stride is loaded only under a test, so the two cannot be checked, and may be one buffer.
+void unchecked(float *narrow, const double *wide, const long *stride, long n) {
+  REVERSE // expected-warning {{cannot be checked before the nest}}
+  for (long i = 1; i < n; i++)
+    if (i % 3)
+      narrow[i * *stride] = wide[i];
+}
+
 struct Samples {
   short raw[500];
   float scaled[500];
