@@ -17,6 +17,8 @@
 #include "llvm/Passes/PassPlugin.h"
 #endif
 
+#include <mutex>
+
 using namespace llvm;
 
 namespace {
@@ -43,6 +45,9 @@ struct CarriedStores : PassInfoMixin<CarriedStores> {
   static void describe(const Dependence &D) {
     if (!D.isConfused() && !carryingLevel(D))
       return;
+    // A ThinLTO link runs passes in several threads.
+    static std::mutex Output;
+    std::lock_guard<std::mutex> Lock(Output);
     outs() << D.getSrc()->getFunction()->getName() << ": store and "
            << D.getDst()->getOpcodeName() << ": ";
     D.dump(outs());
