@@ -186,13 +186,10 @@ impl<'a, 'f> Engine<'a, 'f> {
             reaches.separate(&mut evaluator, separation).map_err(Obstacle::NoExtent)?;
         }
         // Two pointers of different types may be to one buffer, which a store gives its new type.
-        // Only for a subscript that comes from data do we trust the types, as LLVM does.
-        let classes = Classes::new(&mut evaluator, &reaches);
-        for &separation in classes.differ_in_type.difference(&assumed.separations.clone()) {
-            match reaches.separate(&mut evaluator, separation) {
-                Ok(()) => _ = assumed.separations.insert(separation),
-                Err(_) if reaches.depends_on_data(&mut evaluator.space, separation) => {}
-                Err(access) => return Err(Obstacle::NoExtent(access)),
+        let classes = Classes::new(&mut evaluator, &reaches).map_err(Obstacle::NoExtent)?;
+        for &separation in &classes.differ_in_type {
+            if assumed.separations.insert(separation) {
+                reaches.separate(&mut evaluator, separation).map_err(Obstacle::NoExtent)?;
             }
         }
         let mut conditions = reaches.conditions(&assumed.separations);

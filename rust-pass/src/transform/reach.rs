@@ -104,13 +104,6 @@ impl Reaches {
             || footprint.size.as_constant().is_none_or(|size| step.abs() > size)
     }
 
-    /// Whether data that the region loads moves an access of either group.
-    pub fn depends_on_data(&self, space: &mut Space, (a, b): Separation) -> bool {
-        let (depth, atoms) = (space.region.depth, &*space.atoms());
-        let mut accesses = self.groups[a].1.iter().chain(&self.groups[b].1);
-        accesses.any(|own| atoms.summary(&self.footprints[own].address).data_depth > depth)
-    }
-
     pub fn separation(&self, a: AccessId, b: AccessId) -> Option<Separation> {
         let (a, b) = (self.group(a)?, self.group(b)?);
         (a != b).then_some((a.min(b), a.max(b)))

@@ -24,7 +24,8 @@ pub struct Classes {
 }
 
 impl Classes {
-    pub fn new(evaluator: &mut Evaluator, reaches: &Reaches) -> Self {
+    /// The error is an access that only its type keeps from another, and that no check could bound.
+    pub fn new(evaluator: &mut Evaluator, reaches: &Reaches) -> Result<Self, AccessId> {
         let (analysis, region) = (&mut *evaluator.space.analysis, evaluator.space.region);
         let function = analysis.function;
         let key = |&access: &AccessId| {
@@ -50,9 +51,12 @@ impl Classes {
                     && analysis.screen_objects(a, b, region.depth) != Screening::Apart;
             }
             apart.extend((is_apart == Some(true)).then_some((left, right)));
-            differ_in_type.extend(groups[left].zip(groups[right]).filter(|_| rests_on_types));
+            if rests_on_types {
+                let group = |class: usize| groups[class].ok_or(members[class][0]);
+                differ_in_type.insert((group(left)?, group(right)?));
+            }
         }
-        Self { members, groups, apart, differ_in_type }
+        Ok(Self { members, groups, apart, differ_in_type })
     }
 
     pub fn scopes(
