@@ -54,10 +54,16 @@ rust::Vec<LoopFacts> Host::loops() const {
     auto Has = [&](StringRef Name) {
       return findOptionMDForLoopID(Properties, Name) != nullptr;
     };
+    MDNode *Stores =
+        findOptionMDForLoopID(Properties, "myAnalysis.shared_stores");
+    auto *Count = Stores && Stores->getNumOperands() == 2
+                      ? mdconst::dyn_extract<ConstantInt>(Stores->getOperand(1))
+                      : nullptr;
     Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
                      Has("llvm.loop.isvectorized"),
                      Has("llvm.loop.peeled.count"), Has("xTool.transformed"),
-                     Has("xTool.judged")});
+                     Has("xTool.judged"),
+                     Count ? uint32_t(Count->getLimitedValue()) : 0});
   }
   return Loops;
 }

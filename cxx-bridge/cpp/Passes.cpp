@@ -85,6 +85,14 @@ PreservedAnalyses SourceLoopsPass::run(Function &F,
   return PreservedAnalyses::all();
 }
 
+PreservedAnalyses SharedStoresPass::run(Function &F,
+                                        FunctionAnalysisManager &AM) {
+  if (F.size() > 1 && bridge::is_for_lto(F) &&
+      !AM.getResult<LoopAnalysis>(F).empty())
+    bridge::count_shared_stores(bridge::Host(inputsOf(F, AM)));
+  return PreservedAnalyses::all();
+}
+
 PreservedAnalyses PrinterPass::run(Function &F, FunctionAnalysisManager &AM) {
   if (!Options->runs_on(F))
     return PreservedAnalyses::all();

@@ -89,6 +89,17 @@ private:
   VerdictPass::SharedNotes Notes;
 };
 
+/// Before an LTO link, notes on each loop what later passes may hide from it.
+class SharedStoresPass : public SpelledPass<SharedStoresPass> {
+public:
+  static constexpr const char *Name = "myAnalysis-stores";
+
+  SharedStoresPass() : SpelledPass(Name) {}
+
+  static llvm::PreservedAnalyses run(llvm::Function &F,
+                                     llvm::FunctionAnalysisManager &AM);
+};
+
 /// Prints every pair as print<da> does: -passes='print<myAnalysis>'.
 class PrinterPass : public SpelledPass<PrinterPass> {
 public:

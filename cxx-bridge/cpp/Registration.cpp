@@ -51,6 +51,8 @@ bool addNamedPass(StringRef Name, FunctionPassManager &FPM,
     FPM.addPass(RequireAnalysisPass<Analysis, Function>());
   else if (Name == "invalidate<myAnalysis>")
     FPM.addPass(InvalidateAnalysisPass<Analysis>());
+  else if (Name == SharedStoresPass::Name)
+    FPM.addPass(SharedStoresPass());
   else if (Name == SourceLoopsPass::Name)
     FPM.addPass(SourceLoopsPass(Notes));
   else if (Name == VerdictPass::LastName || Name == VerdictPass::O0Name)
@@ -120,6 +122,14 @@ void registerCopying(PassBuilder &PB, PipelineParser Parse,
                         auto...) {
         if (!std::exchange(*HasStarted, false))
           Add(MPM, Level, /*IsInLink=*/true);
+        else if (Level != OptimizationLevel::O0)
+          MPM.addPass(createModuleToFunctionPassAdaptor(SharedStoresPass()));
+      });
+  // Again for the stores of callees that have been inlined.
+  PB.registerCGSCCOptimizerLateEPCallback(
+      [](CGSCCPassManager &CGPM, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          CGPM.addPass(createCGSCCToFunctionPassAdaptor(SharedStoresPass()));
       });
 #if MYANALYSIS_HAS_FULL_LTO_HOOK
   PB.registerFullLinkTimeOptimizationEarlyEPCallback(

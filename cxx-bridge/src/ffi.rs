@@ -12,6 +12,7 @@ use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
 use crate::placement::{is_nest_function, place_nest_functions};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
+use crate::shared_stores::{count_shared_stores, is_for_lto};
 use crate::verdicts::{Notes, new_notes};
 
 pub use self::bridge::*;
@@ -90,6 +91,7 @@ mod bridge {
         peeled: bool,
         transformed: bool,
         judged: bool,
+        shared_stores: u32,
     }
 
     /// Line 0 means that there is no location.
@@ -320,6 +322,8 @@ mod bridge {
         unsafe fn marked_functions(module: *const Module) -> Vec<Marked>;
         fn lower_markers(host: &Host, options: &Options);
         unsafe fn asks_for_a_report(module: *const Module) -> bool;
+        fn is_for_lto(function: &Value) -> bool;
+        fn count_shared_stores(host: &Host);
         fn has_directives(function: &Value) -> bool;
         fn redirect_impossible_defaults(function: &Value);
         fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;

@@ -16,6 +16,7 @@ mod placement;
 mod plugin;
 mod reader;
 mod session;
+mod shared_stores;
 mod source;
 mod verdicts;
 mod writer;

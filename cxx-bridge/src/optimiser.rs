@@ -19,6 +19,7 @@ use crate::loops::Latches;
 
 use crate::nest;
 use crate::reader::Detail;
+use crate::shared_stores::SHARED_STORES;
 use crate::source::Names;
 use crate::verdicts::arguments;
 
@@ -52,7 +53,7 @@ fn spoken_for(
 ) -> IndexVec<LoopId, bool> {
     // A report compiles with -fno-unroll-loops, which marks every loop.
     let is_neutral = |key: &str| {
-        matches!(key, "llvm.loop.mustprogress" | "xTool.clause" | JUDGED)
+        matches!(key, "llvm.loop.mustprogress" | "xTool.clause" | JUDGED | SHARED_STORES)
             || mode == Mode::Advise && key == "llvm.loop.unroll.disable"
     };
     let mut taken = index_vec::index_vec![false; latches.len()];

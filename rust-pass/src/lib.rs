@@ -24,3 +24,4 @@ mod verdict;
 pub use self::budget::GaveUp;
 pub use self::pair::Analysis;
 pub use self::pair::answer::{Answer, Directions, Doubt, Level, Vector};
+pub use self::verdict::shared_stores;

@@ -158,7 +158,12 @@ impl Writer<'_, '_> {
     /// Whether it comes with an example that some valid call has.
     fn is_proof(&mut self, obstacle: &Obstacle) -> bool {
         match obstacle {
-            Obstacle::Conflict(conflict) => conflict.is_sure,
+            Obstacle::Conflict(conflict) => {
+                conflict.is_sure
+                    && !self
+                        .judge
+                        .are_in_other_arrays(conflict.earlier.access, conflict.later.access)
+            }
             &Obstacle::Scalar(value, _) => !self.judge.is_used_selectively(value),
             _ => false,
         }
@@ -167,7 +172,7 @@ impl Writer<'_, '_> {
     fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
         let id = request.loops[0];
         match obstacle {
-            Obstacle::Conflict(conflict) if !conflict.is_sure => self
+            Obstacle::Conflict(ref conflict) if !self.is_proof(&obstacle) => self
                 .located("Source", conflict.earlier.access)
                 .text(" may meet ")
                 .then(self.located("Sink", conflict.later.access))

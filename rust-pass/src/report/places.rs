@@ -214,7 +214,9 @@ impl Writer<'_, '_> {
         let is_open =
             matches!(&ty.layout, Layout::Record(members) if self.open_end(members).is_some());
         if place.is_pointer && !is_open {
-            let index = take_multiples(&mut offset, ty.bytes.into());
+            // A member may start anywhere in its struct, so only a few elements count as a step back.
+            let reach = if matches!(ty.layout, Layout::Record(_)) { 4 * size } else { i128::MAX };
+            let index = take_multiples(&mut offset, ty.bytes.into(), reach);
             if !index.is_zero() || (matches!(ty.layout, Layout::Array { .. }) && ty.bytes > 0) {
                 place.index(&self.expression(&index));
             }
@@ -242,7 +244,7 @@ impl Writer<'_, '_> {
                             });
                         // Rows of variable length are written as one flat subscript.
                         if let Some(stride) = stride {
-                            let index = take_multiples(&mut offset, stride);
+                            let index = take_multiples(&mut offset, stride, i128::MAX);
                             place.index(&self.expression(&index));
                         }
                     }
@@ -265,14 +267,15 @@ impl Writer<'_, '_> {
     }
 }
 
-/// Moves the multiples of `stride` out of an offset, and returns how many there were.
-fn take_multiples(offset: &mut Linear, stride: i128) -> Linear {
+/// Moves the multiples of `stride` out of an offset, and returns how many there were. What is
+/// left is at least `-reach`.
+fn take_multiples(offset: &mut Linear, stride: i128, reach: i128) -> Linear {
     if stride == 0 {
         return Linear::default();
     }
     let rest = offset.beside_multiples(stride);
     // Beside a variable subscript, a constant belongs to the nearest row.
-    let bias = if rest.is_zero() { 0 } else { stride / 2 };
+    let bias = if rest.is_zero() { 0 } else { reach.min(stride / 2) };
     let rest = rest + ((offset.constant + bias).rem_euclid(stride) - bias);
     let taken = (&*offset - &rest).divided(stride);
     *offset = rest;

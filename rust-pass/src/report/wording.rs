@@ -55,6 +55,9 @@ impl Writer<'_, '_> {
         let (kind, message) = match condition {
             &Condition::NoOverlap(a, b) => {
                 let mut names = [a, b].map(|access| self.array(access));
+                if names[0] == names[1] {
+                    names = [a, b].map(|access| self.access(access));
+                }
                 names.sort();
                 let [a, b] = names;
                 (
@@ -278,6 +281,10 @@ impl Writer<'_, '_> {
                 "Hidden",
                 Message::of("the optimiser regrouped iterations that may share ")
                     .then(self.located("Source", access)),
+            ),
+            Reason::Deleted => (
+                "Moved",
+                Message::of("the optimiser may have deleted a store that every iteration made"),
             ),
             Reason::Moved(store) => (
                 "Moved",

@@ -307,7 +307,10 @@ impl Judge<'_, '_> {
                 progress.cleared.extend(likeness.filter(|_| is_general));
                 conditions.into_iter().for_each(|condition| inquiry.require(condition));
             }
-            Err(_) if self.may_be_two_members(a.access, b.access) => {
+            Err(_)
+                if self.may_be_two_members(a.access, b.access)
+                    || self.are_in_other_arrays(a.access, b.access) =>
+            {
                 inquiry.require(Condition::NoOverlap(a.access, b.access))
             }
             Err(_) if is_partial => return Err(Doubt::Partial),

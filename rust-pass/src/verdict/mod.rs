@@ -4,6 +4,7 @@ mod cached;
 pub mod conditions;
 mod conflict;
 pub mod copies;
+mod declared;
 pub mod examples;
 mod filling;
 mod memory;
@@ -14,6 +15,7 @@ mod reductions;
 mod registers;
 mod remainders;
 mod restrict;
+pub mod shared_stores;
 mod splits;
 mod traces;
 mod work_arrays;
@@ -95,6 +97,8 @@ pub enum Reason {
     Cached(AccessId),
     /// A store outside the loop that every iteration may have made.
     Moved(AccessId),
+    /// Every iteration made a store that has been deleted since.
+    Deleted,
     VectorRegister,
     Budget,
 }

@@ -6,7 +6,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Inquiry, Judge, Reason};
+use super::shared_stores::shared_object;
+use super::{Holder, Inquiry, Judge, Reason};
 use crate::math::gcd;
 use crate::model::{AccessId, EffectKind, Exit, LoopId, Op, Predicate, Type, ValueId};
 
@@ -22,7 +23,23 @@ impl Judge<'_, '_> {
             return None;
         }
         let moved = self.moved_store(inquiry, copies).map(Reason::Moved);
-        moved.or_else(|| self.merged_store(inquiry, copies).map(Reason::Hidden))
+        moved
+            .or_else(|| self.merged_store(inquiry, copies).map(Reason::Hidden))
+            .or_else(|| self.lacks_a_store(inquiry, copies).then_some(Reason::Deleted))
+    }
+
+    /// Whether the compile step saw more shared stores than the verdict accounts for.
+    fn lacks_a_store(&self, inquiry: &Inquiry, copies: &[LoopId]) -> bool {
+        let function = self.analysis.function;
+        let before = copies.iter().map(|&id| function.loops[id].shared_stores).max().unwrap_or(0);
+        let left = inquiry.touches.iter();
+        let left = left.filter_map(|own| shared_object(function, own.access, inquiry.id));
+        let in_memory = inquiry.reductions.iter().filter_map(|own| match own.holder {
+            Holder::Memory(cell) => Some(function.base_of(function.accesses[cell].address)),
+            _ => None,
+        });
+        let in_registers = inquiry.reductions.len() - in_memory.clone().count();
+        before > 0 && left.chain(in_memory).unique().count() + in_registers < before as usize
     }
 
     fn moved_store(&mut self, inquiry: &Inquiry, copies: &[LoopId]) -> Option<AccessId> {

@@ -1,0 +1,33 @@
+//! Tells an LTO link how many places all iterations of a loop wrote, before passes deleted stores.
+
+use rust_pass::shared_stores;
+
+use crate::ffi;
+use crate::host::Subject;
+use crate::ir::Value;
+use crate::loops::Latches;
+use crate::metadata::Module;
+use crate::reader::Detail;
+
+pub const SHARED_STORES: &str = "myAnalysis.shared_stores";
+
+pub fn is_for_lto(function: &ffi::Value) -> bool {
+    Module::of(Value::from(function)).is_for_lto()
+}
+
+pub fn count_shared_stores(host: &ffi::Host) {
+    let Subject { function, handles, .. } = Subject::read(host, Detail::Loops);
+    let module = Module::of(Value::from(host.function()));
+    let latches = Latches::find(&function, &handles);
+    for (id, count) in shared_stores::counts(&function).into_iter_enumerated() {
+        let mark =
+            || module.node(&[module.string(SHARED_STORES), module.integer(32, count.into())]);
+        // LLVM treats a loop that has properties with more care than one that has none.
+        if count > function.loops[id].shared_stores && !latches[id].properties().is_empty() {
+            latches[id].edit(module, |properties| {
+                properties.retain(|own| own.key().as_deref() != Some(SHARED_STORES));
+                properties.push(mark());
+            });
+        }
+    }
+}

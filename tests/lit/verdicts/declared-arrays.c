@@ -1,0 +1,40 @@
+// No example has a subscript that has left its array for the next one.
+// RUN: clang -O2 -g -fplugin=%plugin -fpass-plugin=%plugin -Rpass-analysis=myAnalysis -c %s -o %t.o 2>&1 \
+// RUN:   | FileCheck %s
+
+struct Pair {
+  int a[100], b[100];
+};
+double grid[20][100];
+
+void members(struct Pair *s, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}parallel if 's->a[i]' and 's->b[i]' do not overlap
+  for (int i = 0; i < n; i++)
+    s->a[i] = s->b[i] + 1;
+}
+
+void rows(int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}parallel if
+  for (int i = 0; i < n; i++)
+    grid[5][i] = grid[11][i] + 1;
+}
+
+void asked(struct Pair *s, int n) {
+  // CHECK-DAG: cannot apply 'reverse': could not prove
+#pragma xTool reverse
+  for (int i = 0; i < n; i++)
+    s->a[i] = s->b[i] + 1;
+}
+
+void one_member(struct Pair *s, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < n; i++)
+    if (i > 0)
+      s->b[i] = s->b[i - 1] + 1;
+}
+
+void one_array(int *p, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < n; i++)
+    p[i] = p[i + 100] + 1;
+}
