@@ -146,11 +146,18 @@ void placeLoopTransforms(PassBuilder &PB, const Module *M) {
   if (!Mark)
     return;
   bool HasPragmas = !M || !bridge::marked_functions(M).empty();
+  PB.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+        if (Level != OptimizationLevel::O0)
+          MPM.addPass(createModuleToFunctionPassAdaptor(SharedStoresPass()));
+      });
   // A function has its callees inlined here, and no loop pass has seen it. So
   // nothing needs shielding, and all of LLVM's loop passes are still to come.
   PB.registerCGSCCOptimizerLateEPCallback(
       [Mark, HasPragmas](CGSCCPassManager &CGPM, OptimizationLevel Level) {
         FunctionPassManager FPM;
+        if (Level != OptimizationLevel::O0)
+          FPM.addPass(SharedStoresPass());
         if (HasPragmas)
           FPM.addPass(TransformPass());
         if (optimisesAt(Level))

@@ -122,14 +122,6 @@ void registerCopying(PassBuilder &PB, PipelineParser Parse,
                         auto...) {
         if (!std::exchange(*HasStarted, false))
           Add(MPM, Level, /*IsInLink=*/true);
-        else if (Level != OptimizationLevel::O0)
-          MPM.addPass(createModuleToFunctionPassAdaptor(SharedStoresPass()));
-      });
-  // Again for the stores of callees that have been inlined.
-  PB.registerCGSCCOptimizerLateEPCallback(
-      [](CGSCCPassManager &CGPM, OptimizationLevel Level) {
-        if (Level != OptimizationLevel::O0)
-          CGPM.addPass(createCGSCCToFunctionPassAdaptor(SharedStoresPass()));
       });
 #if MYANALYSIS_HAS_FULL_LTO_HOOK
   PB.registerFullLinkTimeOptimizationEarlyEPCallback(
