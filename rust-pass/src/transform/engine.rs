@@ -98,7 +98,7 @@ impl<'a, 'f> Engine<'a, 'f> {
                     // No valid load follows a store of another type, so one before all stores is right.
                     let analysis = &mut *self.evaluator.space.analysis;
                     if analysis.types_differ(load, store)
-                        && (analysis.screen(load, store, 0) == Screening::Apart
+                        && (analysis.screen_objects(load, store, 0) == Screening::Apart
                             || self.evaluator.make_available(id).is_some())
                     {
                         continue;

@@ -7,7 +7,7 @@ use super::invariants::Invariants;
 use super::plan::{Closed, Expression, Name, Preparation, Test};
 use super::space::Space;
 use crate::math::{Formula, Linear, Term, Var};
-use crate::model::{BlockId, LoopId, Order, Type, ValueId};
+use crate::model::{AccessId, BlockId, LoopId, Order, Type, ValueId};
 use crate::symbolic::atoms::Kind;
 
 /// The names below this are the prologue's own, and far below those, the schedule's variables.
@@ -242,6 +242,11 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         self.prologue.push(Preparation::Hoist(id));
         self.hoisted.insert(id);
         Some(())
+    }
+
+    /// The loads that the prologue makes for the loops.
+    pub fn hoisted_loads(&self) -> FxHashSet<AccessId> {
+        self.hoisted.iter().filter_map(|id| self.invariants[id].load).collect()
     }
 
     /// A condition on the parameters under which the original runs a block at least once.

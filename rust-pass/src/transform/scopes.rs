@@ -26,6 +26,7 @@ pub struct Classes {
 impl Classes {
     /// The error is an access that only its type keeps from another, and that no check could bound.
     pub fn new(evaluator: &mut Evaluator, reaches: &Reaches) -> Result<Self, AccessId> {
+        let hoisted = evaluator.hoisted_loads();
         let (analysis, region) = (&mut *evaluator.space.analysis, evaluator.space.region);
         let function = analysis.function;
         let key = |&access: &AccessId| {
@@ -34,7 +35,6 @@ impl Classes {
         let sorted = region.accesses(function).sorted_by_cached_key(key).collect_vec();
         let members = sorted.chunk_by(|a, b| key(a) == key(b)).map(<[_]>::to_vec).collect_vec();
         let groups = members.iter().map(|class| reaches.group(class[0])).collect_vec();
-        let invariant = evaluator.invariants.values().filter_map(|own| own.load).collect_vec();
 
         let (mut apart, mut differ_in_type) = (Vec::new(), BTreeSet::new());
         for [left, right] in (0..members.len()).array_combinations() {
@@ -44,10 +44,10 @@ impl Classes {
             for (&a, &b) in pairs.filter(|&(&a, &b)| writes(a) || writes(b)) {
                 let own = analysis.screen(a, b, region.depth) == Screening::Apart;
                 *is_apart.get_or_insert(true) &= own;
-                // A size or a pointer that is read again in each iteration cannot have changed its type.
+                // No valid load follows a store of another type, so one before all stores is right.
                 rests_on_types |= own
-                    && !invariant.contains(&a)
-                    && !invariant.contains(&b)
+                    && !hoisted.contains(&a)
+                    && !hoisted.contains(&b)
                     && analysis.screen_objects(a, b, region.depth) != Screening::Apart;
             }
             apart.extend((is_apart == Some(true)).then_some((left, right)));

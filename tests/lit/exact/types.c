@@ -37,6 +37,18 @@ void unchecked(float *narrow, const double *wide, const long *stride, long n) {
       narrow[i * *stride] = wide[i];
 }
 
+KERNEL void read_once(float *out, const int *first, const float *restrict table, int n) {
+  REVERSE // expected-remark {{applied}}
+  for (int i = 0; i < n; i++)
+    out[i] = i == 0 ? table[*first] : 0;
+}
+
+void gathered(float *out, const double *in, const int *restrict index, int n) {
+  REVERSE // expected-warning {{cannot be checked before the nest}}
+  for (int i = 0; i < n; i++)
+    out[i] = in[index[i]];
+}
+
 struct Samples {
   short raw[500];
   float scaled[500];
@@ -59,6 +71,10 @@ int main(void) {
     way ? shrink(buffer, 500) : convert((float *)buffer, *buffer, 500);
     SHOW(*buffer);
   }
+  float(*out)[500] = malloc(sizeof *out), table[] = {1, 2, 3};
+  ((int *)out)[5] = 2;
+  read_once(*out, (int *)out + 5, table, 500);
+  SHOW(*out);
   FILL(samples.scaled);
   members(&samples);
   SHOW(samples.raw);
