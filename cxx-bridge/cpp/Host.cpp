@@ -56,9 +56,10 @@ rust::Vec<LoopFacts> Host::loops() const {
     };
     MDNode *Stores =
         findOptionMDForLoopID(Properties, "myAnalysis.shared_stores");
-    auto *Count = Stores && Stores->getNumOperands() == 2
-                      ? mdconst::dyn_extract<ConstantInt>(Stores->getOperand(1))
-                      : nullptr;
+    auto *Count =
+        Stores && Stores->getNumOperands() == 2
+            ? mdconst::dyn_extract_or_null<ConstantInt>(Stores->getOperand(1))
+            : nullptr;
     Loops.push_back({L->getHeader(), L->getLoopDepth(), isMustProgress(L),
                      Has("llvm.loop.isvectorized"),
                      Has("llvm.loop.peeled.count"), Has("xTool.transformed"),

@@ -33,6 +33,11 @@ impl Latches {
         node.map_or(Vec::new(), |node| node.parts().into_iter().skip(1).collect())
     }
 
+    pub fn have_one_node(&self) -> bool {
+        let nodes: Vec<_> = self.0.iter().map(|branch| branch.attachment(LOOP)).collect();
+        nodes.iter().all(|node| node.is_some() && *node == nodes[0])
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = String> {
         self.properties().into_iter().filter_map(Value::key)
     }

@@ -22,8 +22,8 @@ pub fn count_shared_stores(host: &ffi::Host) {
     for (id, count) in shared_stores::counts(&function).into_iter_enumerated() {
         let mark =
             || module.node(&[module.string(SHARED_STORES), module.integer(32, count.into())]);
-        // LLVM treats a loop that has properties with more care than one that has none.
-        if count > function.loops[id].shared_stores && !latches[id].properties().is_empty() {
+        // To give a loop its first properties, or one latch those of another, could change the code.
+        if count > function.loops[id].shared_stores && latches[id].have_one_node() {
             latches[id].edit(module, |properties| {
                 properties.retain(|own| own.key().as_deref() != Some(SHARED_STORES));
                 properties.push(mark());

@@ -75,7 +75,7 @@ pub struct Loop {
     pub transformed: bool,
     /// Its verdict was given before that.
     pub judged: bool,
-    /// How many objects all its iterations wrote at the same places, when it was compiled for LTO.
+    /// How many places all its iterations wrote, when it was compiled for LTO.
     pub shared_stores: u32,
 }
 

@@ -96,7 +96,7 @@ impl Judge<'_, '_> {
     }
 
     /// The tests that end loops do not count.
-    fn is_behind_a_test_on_counters(&mut self, block: BlockId) -> bool {
+    pub(super) fn is_behind_a_test_on_counters(&mut self, block: BlockId) -> bool {
         let (function, domains) = (self.analysis.function, self.analysis.domains());
         let domain = domains.of(block);
         domain.facts.iter().map(|&id| &domains.facts[id]).any(|fact| {

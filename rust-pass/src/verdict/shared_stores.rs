@@ -1,9 +1,10 @@
-//! Counts the objects that every iteration of a loop writes at the same places.
+//! Counts the places that every iteration of a loop writes.
 //!
 //! Threads would race on those. If nothing reads the last value, LLVM deletes such a store, so a
 //! link that finds fewer than there were at compile time must not call the loop parallel.
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::model::{AccessId, EffectKind, Function, LoopId, Op, Origin, ValueId};
@@ -11,24 +12,40 @@ use crate::model::{AccessId, EffectKind, Function, LoopId, Op, Origin, ValueId};
 /// An address that takes more steps to follow is taken to move.
 const MOST_VISITS: usize = 64;
 
+/// An object, with the offset of a member if that is a constant.
+type Place = (ValueId, Option<i64>);
+
 pub fn counts(function: &Function) -> IndexVec<LoopId, u32> {
-    let mut objects: IndexVec<LoopId, FxHashSet<ValueId>> =
+    let mut places: IndexVec<LoopId, FxHashSet<Place>> =
         function.loops.iter().map(|_| FxHashSet::default()).collect();
     for access in function.accesses.indices() {
         for id in function.outwards(function.blocks[function.block_of(access)].owner) {
-            objects[id].extend(shared_object(function, access, id));
+            places[id].extend(shared_place(function, access, id));
         }
     }
-    objects.iter().map(|own| own.len() as u32).collect()
+    places.iter().map(|own| own.len() as u32).collect()
 }
 
-/// What a store goes through, if the loop does not move it. Locals are judged by their lifetimes.
-pub(super) fn shared_object(function: &Function, store: AccessId, id: LoopId) -> Option<ValueId> {
+/// What a store writes, if the loop does not move it. Locals are judged by their lifetimes.
+pub(super) fn shared_place(function: &Function, store: AccessId, id: LoopId) -> Option<Place> {
     let own = &function.accesses[store];
     (own.writes && function.effects[own.effect].kind == EffectKind::Plain).then_some(())?;
     let base = function.base_of(own.address);
     let is_local = matches!(function.values[base].op, Op::Input(Origin::Local));
-    (!is_local && !moves(function, own.address, id)).then_some(base)
+    (!is_local && !moves(function, own.address, id)).then(|| place_of(function, store))
+}
+
+pub(super) fn place_of(function: &Function, access: AccessId) -> Place {
+    let address = function.accesses[access].address;
+    let base = function.base_of(address);
+    let steps =
+        std::iter::successors(Some(address), |&own| function.values[own].operands.first().copied());
+    let mut offsets =
+        steps.take_while(|&own| own != base).map(|own| match &function.values[own].op {
+            Op::Offset { constant, scales, .. } => scales.is_empty().then_some(*constant),
+            _ => Some(0),
+        });
+    (base, offsets.fold_options(0, i64::wrapping_add))
 }
 
 fn moves(function: &Function, address: ValueId, id: LoopId) -> bool {

@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::shared_stores::shared_object;
-use super::{Holder, Inquiry, Judge, Reason};
+use super::shared_stores::{place_of, shared_place};
+use super::{Inquiry, Judge, Reason};
 use crate::math::gcd;
 use crate::model::{AccessId, EffectKind, Exit, LoopId, Op, Predicate, Type, ValueId};
 
@@ -33,13 +33,20 @@ impl Judge<'_, '_> {
         let function = self.analysis.function;
         let before = copies.iter().map(|&id| function.loops[id].shared_stores).max().unwrap_or(0);
         let left = inquiry.touches.iter();
-        let left = left.filter_map(|own| shared_object(function, own.access, inquiry.id));
-        let in_memory = inquiry.reductions.iter().filter_map(|own| match own.holder {
-            Holder::Memory(cell) => Some(function.base_of(function.accesses[cell].address)),
-            _ => None,
-        });
-        let in_registers = inquiry.reductions.len() - in_memory.clone().count();
-        before > 0 && left.chain(in_memory).unique().count() + in_registers < before as usize
+        let left = left.filter_map(|own| shared_place(function, own.access, inquiry.id));
+        // A reduction that was in memory is now stored once, after the loop.
+        let is_folded = |&access: &AccessId| {
+            let own = &function.accesses[access];
+            let stored = own.instruction.and_then(|own| function.values[own].operands.first());
+            !inquiry.reductions.is_empty()
+                && own.writes
+                && self.sources_in(own.address, copies).is_empty()
+                && stored.is_some_and(|&value| !self.sources_in(value, copies).is_empty())
+        };
+        let folded = function.accesses.indices().filter(is_folded);
+        before > 0
+            && left.chain(folded.map(|own| place_of(function, own))).unique().count()
+                < before as usize
     }
 
     fn moved_store(&mut self, inquiry: &Inquiry, copies: &[LoopId]) -> Option<AccessId> {

@@ -38,3 +38,31 @@ void one_array(int *p, int n) {
   for (int i = 0; i < n; i++)
     p[i] = p[i + 100] + 1;
 }
+
+struct Open {
+  int head[4], tail[];
+};
+
+void flexible(struct Open *s, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < n; i++)
+    s->tail[i + 4] = s->tail[i] + 1;
+}
+
+void starts_in_the_member_before(struct Pair *s, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < n; i++)
+    s->b[i] = i >= 80 ? s->b[i - 80] + 1 : 0;
+}
+
+void as_bytes(struct Pair *s, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < n; i++)
+    ((char *)s)[i + 400] = ((char *)s)[i] + 1;
+}
+
+void through_all_rows(void) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
+  for (int i = 0; i < 1900; i++)
+    ((double *)grid)[i + 100] = ((double *)grid)[i] + 1;
+}

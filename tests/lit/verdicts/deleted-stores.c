@@ -38,3 +38,28 @@ void local(int *restrict y, int n) {
   for (int i = 0; i < n; i++)
     y[i] = set(&t, y[i] + 1) * 3;
 }
+
+static int square;
+
+int beside_a_sum(const int *restrict x, int n) {
+  int sum = 0;
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}unknown: the optimiser may have deleted a store
+  for (int i = 0; i < n; i++) {
+    square = x[i] * x[i];
+    sum += square;
+  }
+  return sum;
+}
+
+struct State {
+  int last, sum;
+};
+
+void beside_a_member(struct State *restrict s, const int *restrict x, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}unknown: the optimiser may have deleted a store
+  for (int i = 0; i < n; i++) {
+    s->last = x[i] + 4;
+    s->sum += s->last * s->last;
+  }
+  s->last = 0;
+}
