@@ -24,7 +24,7 @@ type Monomial = (Factors, i128);
 pub struct Lowering<'a> {
     atoms: &'a Atoms,
     ranges: [&'a Ranges; 2],
-    shared: u32,
+    pub shared: u32,
     /// Takes every wrap of a wide integer as not happening.
     pub without_wraps: bool,
     pub problem: Problem,

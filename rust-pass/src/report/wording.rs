@@ -187,7 +187,7 @@ impl Writer<'_, '_> {
             .sorted()
             .map(|&(var, value)| (self.atom(var), value))
             .filter(|input| !input.0.contains("..."));
-        let inputs = inputs.map(|(name, value)| format!("{name}={value}")).join(", ");
+        let inputs = inputs.map(|(name, value)| format!("{name}={value}")).unique().join(", ");
         if !inputs.is_empty() {
             message = message.text(" when ").value("Inputs", inputs);
         }

@@ -63,6 +63,12 @@ impl Kind {
         (is_maximum || is_gap(&-gap)).then_some((is_maximum, [then, otherwise]))
     }
 
+    /// Whether it is `max(n, 0)`, which is how flang works out the extent of a dimension.
+    pub fn is_extent(&self) -> bool {
+        self.as_extremum()
+            .is_some_and(|(is_maximum, arms)| is_maximum && arms.iter().any(|arm| arm.is_zero()))
+    }
+
     pub fn is_wrap(&self) -> bool {
         matches!(self, Self::Floor { is_wrap: true, .. } | Self::Choice { is_wrap: true, .. })
     }

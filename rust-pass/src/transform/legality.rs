@@ -22,7 +22,7 @@ use crate::pair::meeting::{Pair, View};
 use crate::solver::Point;
 use crate::verdict::Conflict;
 use crate::verdict::conditions::Row;
-use crate::verdict::examples::equal_loads;
+use crate::verdict::examples::believable;
 use crate::verdict::opaque::Tests;
 
 /// An array of four dimensions has this many strides.
@@ -318,7 +318,7 @@ impl Checker<'_, '_, '_> {
                 (Err(why), _) => return Err(Doubt::Solver(why)),
                 (_, Some(doubt)) => return Err(doubt),
                 (Ok(Some(point)), None) => {
-                    lowering.problem.require(equal_loads(&domains.symbols, lowering));
+                    lowering.problem.require(believable(&domains.symbols, lowering, pair));
                     let sure = smaller(lowering, budget)
                         .or_else(|| lowering.problem.solve(budget).ok()?);
                     let (is_sure, point) = (sure.is_some(), sure.unwrap_or(point));

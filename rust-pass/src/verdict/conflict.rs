@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::conditions::{Assumptions, Strides};
+use super::examples::{believable, is_input};
 use super::opaque::Tests;
 use super::pattern::Question;
 use super::{Condition, Judge};
@@ -15,11 +16,13 @@ use crate::model::{AccessId, Location, LoopId};
 use crate::pair::answer::Doubt;
 use crate::pair::meeting::{Meeting, Pair};
 use crate::solver::{Point, Problem};
-use crate::symbolic::atoms::{Atom, Kind, Traits};
+use crate::symbolic::atoms::{Kind, Traits};
 use crate::symbolic::exits::Precision;
 
 /// Inputs up to this size are ordinary use. A wrap that they can cause is a dependence like any other.
 const ORDINARY: i128 = 1 << 15;
+/// No access is larger than the address space.
+const LARGEST_OBJECT: i128 = 1 << 57;
 /// The steps for each question that only improves an answer.
 const OPTIONAL_STEPS: u64 = 5000;
 
@@ -236,6 +239,11 @@ impl<'s> Search<'s, '_, '_> {
         pair.confirm(domains, &mut meeting.lowering)?;
         assumptions.impose(&mut meeting.lowering).ok_or(Doubt::Solver(GaveUp::Overflow))?;
         let Meeting { lowering, distances, doubt } = &mut meeting;
+        for (side, footprint) in [(Side::Src, pair.src), (Side::Dst, pair.dst)] {
+            let fits = Formula::at_most(&footprint.size, &LARGEST_OBJECT.into());
+            lowering.require(side, &fits).ok_or(Doubt::Solver(GaveUp::Overflow))?;
+        }
+        let valid = believable(&domains.symbols, lowering, pair);
         let (problem, variables) = (&mut lowering.problem, &lowering.variables);
         let small = |floor| {
             let inputs = variables.iter().filter(|entry| is_input(&atoms[entry.0]));
@@ -254,27 +262,18 @@ impl<'s> Search<'s, '_, '_> {
             }
         }
 
-        let mut best: Option<(i128, bool, Side, Point)> = None;
-        let mut undecided = None;
-        for (first, distance) in
-            [(Side::Src, distances[0].clone()), (Side::Dst, -distances[0].clone())]
-        {
-            match shortest(problem, &distance, small(0), doubt.is_none(), budget) {
-                Ok(Some((least, varies, point)))
-                    if best.as_ref().is_none_or(|best| least < best.0) =>
-                {
-                    best = Some((least, varies, first, point))
-                }
-                Ok(_) => {}
-                Err(why) => undecided = Some(Doubt::Solver(why)),
-            }
-        }
-        let Some((distance, varies, first, point)) = best else {
-            return undecided.map_or(Ok(None), Err);
+        let mut search = |problem: &mut Problem| {
+            nearest(problem, &distances[0], &small(0), doubt.is_none(), budget)
         };
+        let Some(mut found) = search(problem)? else { return Ok(None) };
         if let Some(doubt) = *doubt {
             return Err(doubt);
         }
+        if !valid.holds_at(&found.point) {
+            problem.require(valid);
+            found = search(problem)?.ok_or(Doubt::NotAffine)?;
+        }
+        let Nearest { distance, varies, first, point } = found;
 
         let mut conflict = Conflict::at(&point, lowering, domains, pair, self.accesses, shared);
         drop(meeting);
@@ -300,8 +299,34 @@ impl<'s> Search<'s, '_, '_> {
     }
 }
 
-fn is_input(atom: &Atom) -> bool {
-    matches!(atom.kind, Kind::Value { .. }) && !atom.summary.has(Traits::POINTER)
+struct Nearest {
+    distance: i128,
+    varies: bool,
+    first: Side,
+    point: Point,
+}
+
+/// The two instances that are the fewest iterations apart, whichever comes first.
+fn nearest(
+    problem: &mut Problem,
+    distance: &Linear,
+    nice: &Formula,
+    is_wanted: bool,
+    budget: &mut Budget,
+) -> Result<Option<Nearest>, Doubt> {
+    let (mut best, mut undecided) = (None::<Nearest>, None);
+    for (first, distance) in [(Side::Src, distance.clone()), (Side::Dst, -distance.clone())] {
+        match shortest(problem, &distance, nice.clone(), is_wanted, budget) {
+            Ok(Some((distance, varies, point)))
+                if best.as_ref().is_none_or(|best| distance < best.distance) =>
+            {
+                best = Some(Nearest { distance, varies, first, point })
+            }
+            Ok(_) => {}
+            Err(why) => undecided = Some(Doubt::Solver(why)),
+        }
+    }
+    undecided.filter(|_| best.is_none()).map_or(Ok(best), Err)
 }
 
 /// The least positive value of `distance`, whether it has others, and a point, with `nice` inputs if possible.

@@ -5,20 +5,50 @@ use itertools::Itertools;
 use super::Judge;
 use crate::domain::Role;
 use crate::lowering::Lowering;
-use crate::math::{Formula, Linear};
+use crate::math::{Formula, Interval, Linear, Var};
 use crate::model::{Block, BlockId, Exit, Function, Op, ValueId};
+use crate::pair::meeting::Pair;
 use crate::symbolic::Symbols;
-use crate::symbolic::atoms::{Kind, Traits};
+use crate::symbolic::atoms::{Atom, Kind, Traits};
 
 const MOST_DEPTH: u32 = 6;
 const MOST_VISITS: usize = 256;
 
+/// An example that needs a larger input rests on an overflow, or on more memory than programs have.
+const HUGE: i128 = 1 << 30;
+
+/// What we take to hold in every valid call. A conflict that needs otherwise proves nothing.
+pub fn believable(symbols: &Symbols, lowering: &Lowering, pair: Pair) -> Formula {
+    let atoms = &symbols.atoms;
+    let of_kind = |is_wanted: fn(&Atom) -> bool| {
+        let wanted = lowering.variables.iter().filter(move |entry| is_wanted(&atoms[entry.0]));
+        wanted.map(|entry| (entry.0, Linear::from(entry.2)))
+    };
+    let modest = of_kind(is_input).map(|own| Formula::within(&own.1, Interval::new(-HUGE, HUGE)));
+    let is_stride = |extent: Var| {
+        let mut terms = pair.src.address.vars().chain(pair.dst.address.vars());
+        terms.any(|var| var != extent && atoms.factors(var).contains(&extent))
+    };
+    let strides = of_kind(|atom| atom.kind.is_extent()).filter(|own| is_stride(own.0));
+    let counters = of_kind(|atom| matches!(atom.kind, Kind::Counter(_))).collect_vec();
+    let roomy = strides
+        .cartesian_product(&counters)
+        .map(|(stride, counter)| Formula::positive(&stride.1 - &counter.1));
+    Formula::all(modest.chain(roomy).chain([equal_loads(symbols, lowering)]))
+}
+
+pub(super) fn is_input(atom: &Atom) -> bool {
+    matches!(atom.kind, Kind::Value { .. }) && !atom.summary.has(Traits::POINTER)
+}
+
 /// Says that the inputs which were loaded from one place are equal, as they are unless it changed between.
-pub fn equal_loads(symbols: &Symbols, lowering: &Lowering) -> Formula {
+fn equal_loads(symbols: &Symbols, lowering: &Lowering) -> Formula {
     let function = symbols.function;
     let loads =
         lowering.variables.iter().filter_map(|&(atom, _, var)| match symbols.atoms[atom].kind {
-            Kind::Value { id, depth: 0, .. } if matches!(function.values[id].op, Op::Load(_)) => {
+            Kind::Value { id, depth, .. }
+                if depth <= lowering.shared && matches!(function.values[id].op, Op::Load(_)) =>
+            {
                 Some((id, var))
             }
             _ => None,

@@ -1,4 +1,4 @@
-// No example has a subscript that has left its array for the next one.
+// No example has a subscript that has left its array for the next one, or a copy of negative size.
 // RUN: clang -O2 -g -fplugin=%plugin -fpass-plugin=%plugin -Rpass-analysis=myAnalysis -c %s -o %t.o 2>&1 \
 // RUN:   | FileCheck %s
 
@@ -65,4 +65,12 @@ void through_all_rows(void) {
   // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}carried
   for (int i = 0; i < 1900; i++)
     ((double *)grid)[i + 100] = ((double *)grid)[i] + 1;
+}
+
+void no_negative_size(char *restrict out, const char *restrict line, int width, int n) {
+  // CHECK-DAG: :[[@LINE+1]]:3: {{.*}}{{parallel|unknown}}
+  for (int j = 0; j < n; j++) {
+    out[j * (width + 1)] = 1;
+    __builtin_memcpy(out + j * (width + 1) + 1, line, width);
+  }
 }

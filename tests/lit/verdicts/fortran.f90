@@ -67,3 +67,34 @@ subroutine shifted(a, n)
     end do
   end do
 end subroutine
+
+subroutine two_columns(n, x, ld)
+  real :: x(ld, 2)
+  ! CHECK: :[[@LINE+1]]:3: remark: parallel if each row of 'x' fits
+  do i = 1, n
+    x(i, 1) = 1
+    x(i, 2) = 2
+  end do
+end subroutine
+
+subroutine only_after_an_overflow(m, n, x)
+  real :: x(m, 4, n)
+  if (m - 2) 20, 10, 10
+  ! CHECK: :[[@LINE+1]]:{{[0-9]+}}: remark: {{unknown|parallel}}
+10 do k = 1, n
+    x(m, 1, k) = 1
+    x(1, 2, k) = 2
+  end do
+20 return
+end subroutine
+
+subroutine only_if_the_call_changes_n(n, w)
+  real :: w(*)
+  if (n < 0) return
+  ihalf = n
+  call other(n)
+  ! CHECK: :[[@LINE+1]]:3: remark: unknown
+  do i = 1, n
+    w(ihalf + i) = w(i)
+  end do
+end subroutine
