@@ -1,6 +1,6 @@
 //! The wording of verdicts, on the loops in `tests/verdicts`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use myanalysis_tests::toolchain::{Toolchain, messages, root};
 
 fn report(file: &str, flags: &[&str]) -> Result<String> {
@@ -16,16 +16,6 @@ fn report(file: &str, flags: &[&str]) -> Result<String> {
         .lines()
         .filter_map(|line| line.strip_prefix(file)?.strip_suffix(" [-Rpass-analysis=myAnalysis]"));
     Ok(lines.map(|line| line[1..].replace(" remark:", "") + "\n").collect())
-}
-
-/// clang 18 alone drops `nsw` from `r * cols` in the first loop, so in its IR that may indeed wrap.
-fn demo(flags: &[&str], image: &str) -> Result<String> {
-    let text = report("examples/loops.c", flags)?;
-    if Toolchain::from_env()?.major != 18 {
-        return Ok(text);
-    }
-    let first = format!("4:3: parallel if no subscript of '{image}' wraps around\n");
-    Ok(format!("4:3: parallel\n{}", text.strip_prefix(&first).with_context(|| text.clone())?))
 }
 
 /// These leave the loops as the source has them, so that all majors agree.
@@ -45,12 +35,12 @@ fn in_cxx() -> Result<()> {
 
 #[test]
 fn of_the_demo() -> Result<()> {
-    insta::assert_snapshot!(demo(&["-O3", "-g"], "image")?);
+    insta::assert_snapshot!(report("examples/loops.c", &["-O3", "-g"])?);
     Ok(())
 }
 
 #[test]
 fn without_debug_information() -> Result<()> {
-    insta::assert_snapshot!(demo(&PLAIN, "arg3")?);
+    insta::assert_snapshot!(report("examples/loops.c", &PLAIN)?);
     Ok(())
 }
