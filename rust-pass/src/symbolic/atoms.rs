@@ -271,6 +271,11 @@ impl Atoms {
         }
     }
 
+    /// Whether an atom is a factor of some product in an expression.
+    pub fn multiplies(&self, expression: &Linear, atom: Var) -> bool {
+        expression.vars().any(|var| var != atom && self.factors(var).contains(&atom))
+    }
+
     pub fn factors(&self, var: Var) -> Factors {
         if let Kind::Product(factors) = &self[var].kind { factors.clone() } else { smallvec![var] }
     }

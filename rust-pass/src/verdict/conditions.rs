@@ -155,10 +155,7 @@ impl Search<'_, '_, '_> {
         let atoms = &self.judge.analysis.symbols().atoms;
         let gap = (&addresses[0] - &addresses[1]).only(|var, _| atoms[var].summary.depth <= shared);
         if let &[Term(length, _)] = gap.terms()
-            && (atoms[length].kind.is_extent()
-                || addresses[0]
-                    .vars()
-                    .any(|var| var != length && atoms.factors(var).contains(&length)))
+            && (atoms[length].kind.is_extent() || atoms.multiplies(&addresses[0], length))
             && !strides.iter().any(|stride| stride.factor(length) != 0)
         {
             strides.push(Linear::term(length, size));

@@ -243,7 +243,6 @@ impl<'s> Search<'s, '_, '_> {
             let fits = Formula::at_most(&footprint.size, &LARGEST_OBJECT.into());
             lowering.require(side, &fits).ok_or(Doubt::Solver(GaveUp::Overflow))?;
         }
-        let valid = believable(&domains.symbols, lowering, pair);
         let (problem, variables) = (&mut lowering.problem, &lowering.variables);
         let small = |floor| {
             let inputs = variables.iter().filter(|entry| is_input(&atoms[entry.0]));
@@ -269,9 +268,10 @@ impl<'s> Search<'s, '_, '_> {
         if let Some(doubt) = *doubt {
             return Err(doubt);
         }
+        let valid = believable(&domains.symbols, lowering, pair);
         if !valid.holds_at(&found.point) {
-            problem.require(valid);
-            found = search(problem)?.ok_or(Doubt::NotAffine)?;
+            lowering.problem.require(valid);
+            found = search(&mut lowering.problem)?.ok_or(Doubt::NotAffine)?;
         }
         let Nearest { distance, varies, first, point } = found;
 

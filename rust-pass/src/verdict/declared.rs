@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::Judge;
 use super::filling::Extent;
 use crate::math::{Linear, Term};
-use crate::model::{AccessId, DebugType, Layout, Source, TypeId};
+use crate::model::{AccessId, DebugType, Layout, Source, TypeId, ValueId};
 use crate::symbolic::atoms::Kind;
 
 impl Judge<'_, '_> {
@@ -34,11 +34,7 @@ impl Judge<'_, '_> {
             offset.vars().all(|var| matches!(atoms[var].kind, Kind::Counter(_)));
         (has_only_counters && !is_guarded).then_some(())?;
 
-        let variable = self.source.variable(id)?;
-        let ty = match self.source.debug_type(variable.ty?).layout {
-            Layout::Pointer { to, .. } if !variable.is_address => to?,
-            _ => variable.ty?,
-        };
+        let ty = self.object_type(id)?;
         // More rows may follow a row. What follows a struct may be its flexible member, or a payload.
         let start = match self.source.debug_type(ty) {
             DebugType { layout: Layout::Array { .. }, bytes, .. } => {
@@ -50,6 +46,15 @@ impl Judge<'_, '_> {
         let is_along =
             offset.terms().iter().all(|term| term.1 > 0 && term.1 < array.end - array.start);
         (is_along && self.surely_reaches(&offset) < array.end).then_some(array)
+    }
+
+    /// The declared type of what a pointer points at.
+    pub(super) fn object_type(&self, pointer: ValueId) -> Option<TypeId> {
+        let variable = self.source.variable(pointer)?;
+        match self.source.debug_type(variable.ty?).layout {
+            Layout::Pointer { to, .. } if !variable.is_address => to,
+            _ => variable.ty,
+        }
     }
 
     /// How far an offset gets in the loops whose lengths are constants.

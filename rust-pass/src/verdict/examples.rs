@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Judge;
 use crate::domain::Role;
 use crate::lowering::Lowering;
-use crate::math::{Formula, Interval, Linear, Var};
+use crate::math::{Formula, Interval, Linear};
 use crate::model::{Block, BlockId, Exit, Function, Op, ValueId};
 use crate::pair::meeting::Pair;
 use crate::symbolic::Symbols;
@@ -25,10 +25,8 @@ pub fn believable(symbols: &Symbols, lowering: &Lowering, pair: Pair) -> Formula
         wanted.map(|entry| (entry.0, Linear::from(entry.2)))
     };
     let modest = of_kind(is_input).map(|own| Formula::within(&own.1, Interval::new(-HUGE, HUGE)));
-    let is_stride = |extent: Var| {
-        let mut terms = pair.src.address.vars().chain(pair.dst.address.vars());
-        terms.any(|var| var != extent && atoms.factors(var).contains(&extent))
-    };
+    let is_stride =
+        |extent| [pair.src, pair.dst].iter().any(|own| atoms.multiplies(&own.address, extent));
     let strides = of_kind(|atom| atom.kind.is_extent()).filter(|own| is_stride(own.0));
     let counters = of_kind(|atom| matches!(atom.kind, Kind::Counter(_))).collect_vec();
     let roomy = strides

@@ -36,12 +36,9 @@ impl Judge<'_, '_> {
         let left = left.filter_map(|own| shared_place(function, own.access, inquiry.id));
         // A reduction that was in memory is now stored once, after the loop.
         let is_folded = |&access: &AccessId| {
-            let own = &function.accesses[access];
-            let stored = own.instruction.and_then(|own| function.values[own].operands.first());
             !inquiry.reductions.is_empty()
-                && own.writes
-                && self.sources_in(own.address, copies).is_empty()
-                && stored.is_some_and(|&value| !self.sources_in(value, copies).is_empty())
+                && function.accesses[access].writes
+                && self.stores_a_result(access, &self.stored_sources(access, copies), copies)
         };
         let folded = function.accesses.indices().filter(is_folded);
         before > 0
@@ -79,11 +76,9 @@ impl Judge<'_, '_> {
         copies: &[LoopId],
     ) -> bool {
         let function = self.analysis.function;
-        let own = &function.accesses[store];
-        let stored = own.instruction.and_then(|own| function.values[own].operands.first());
-        let sources = stored.map_or(Vec::new(), |&value| self.sources_in(value, copies));
-        // Without locations, one sign is a result of the loop that goes to a fixed place.
-        let is_result = !sources.is_empty() && self.sources_in(own.address, copies).is_empty();
+        let sources = self.stored_sources(store, copies);
+        // Without locations, that is one sign.
+        let is_result = self.stores_a_result(store, &sources, copies);
         if !(was_inside || is_result || self.is_under_the_guard(store, inquiry.id)) {
             return false;
         }
@@ -104,6 +99,20 @@ impl Judge<'_, '_> {
         let wanted = key(store);
         let mut inside = inquiry.touches.iter().filter(|own| function.accesses[own.access].writes);
         (is_result && !was_inside) || !inside.any(|touch| key(touch.access) == wanted)
+    }
+
+    /// The instructions of some loops that the value of a store is computed from.
+    fn stored_sources(&self, store: AccessId, loops: &[LoopId]) -> Vec<ValueId> {
+        let function = self.analysis.function;
+        let instruction = function.accesses[store].instruction;
+        let stored = instruction.and_then(|own| function.values[own].operands.first());
+        stored.map_or(Vec::new(), |&value| self.sources_in(value, loops))
+    }
+
+    /// Whether a store with those sources puts a result of the loops in a fixed place.
+    fn stores_a_result(&self, store: AccessId, sources: &[ValueId], loops: &[LoopId]) -> bool {
+        let address = self.analysis.function.accesses[store].address;
+        !sources.is_empty() && self.sources_in(address, loops).is_empty()
     }
 
     /// The other sign: a store outside all loops that is made only if this one runs.

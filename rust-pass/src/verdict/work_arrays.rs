@@ -64,11 +64,7 @@ impl Judge<'_, '_> {
 
     /// The member of a struct that an access starts in.
     fn member(&mut self, root: ValueId, access: AccessId) -> Option<Member> {
-        let variable = self.source.variable(root)?;
-        let mut layout = self.source.debug_type(variable.ty?).layout;
-        if let (Layout::Pointer { to, .. }, false) = (&layout, variable.is_address) {
-            layout = self.source.debug_type((*to)?).layout;
-        }
+        let layout = self.source.debug_type(self.object_type(root)?).layout;
         let Layout::Record(members) = layout else { return None };
         let offset = u64::try_from(self.extent(access)?.start.constant).ok()?;
         members.into_iter().find(|member| {
