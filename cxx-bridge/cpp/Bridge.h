@@ -170,6 +170,7 @@ const llvm::BasicBlock &splitEdge(const llvm::BasicBlock &Source,
 const llvm::Value &insertPhi(const llvm::BasicBlock &BB,
                              const llvm::Value &Like);
 /// Drops what held only in an instruction's old place, or for its old operands.
+void copyFlags(const llvm::Value &To, const llvm::Value &From);
 void dropPromises(const llvm::Value &V, bool IsMoved);
 void promiseNoAccess(const llvm::Value &Call);
 /// Gives a new function debug information, in which the code that it has from

@@ -13,6 +13,7 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/Mem2Reg.h"
 
 using namespace llvm;
 
@@ -28,6 +29,32 @@ static void tidy(Function &F, FunctionAnalysisManager &AM) {
   bridge::redirect_impossible_defaults(F);
   AM.invalidate(F, PreservedAnalyses::none());
   AM.invalidate(F, LoopSimplifyPass().run(F, AM));
+}
+
+/// New code is as we want it but for its variables, and what the source's
+/// arithmetic leaves to fold.
+static void finish(Function &Nest, FunctionAnalysisManager &AM) {
+  FunctionPassManager Passes;
+  Passes.addPass(PromotePass());
+  Passes.addPass(EarlyCSEPass());
+  Passes.addPass(SimplifyCFGPass());
+  Passes.run(Nest, AM);
+}
+
+template <typename Work>
+static void rewrite(Function &F, FunctionAnalysisManager &AM, Work Run) {
+  tidy(F, AM);
+  auto Last = std::prev(F.getParent()->end());
+  Inputs In = inputsOf(F, AM);
+  In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
+  In.Target = &AM.getResult<TargetIRAnalysis>(F);
+  Run(bridge::Host(In), bridge::Reporter(In, /*Prints=*/false),
+      *bridge::flag_options());
+  AM.invalidate(F, PreservedAnalyses::none());
+  while (++Last != F.getParent()->end())
+    if (bridge::is_nest_function(*Last))
+      finish(*Last, AM);
+  announceNewCallees(F, AM);
 }
 
 /// Faster loops are larger, and a sanitizer should see the program as written.
@@ -56,17 +83,7 @@ PreservedAnalyses MarkersPass::run(Module &M, ModuleAnalysisManager &AM) {
 PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &AM) {
   if (!bridge::has_directives(F))
     return PreservedAnalyses::all();
-  tidy(F, AM);
-  for (bool Found = true; Found;) {
-    Inputs In = inputsOf(F, AM);
-    In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
-    Found = bridge::settle_directives(bridge::Host(In),
-                                      bridge::Reporter(In, /*Prints=*/false),
-                                      *bridge::flag_options());
-    AM.invalidate(F, PreservedAnalyses::none());
-    Found = Found && bridge::has_directives(F);
-  }
-  announceNewCallees(F, AM);
+  rewrite(F, AM, bridge::settle_directives);
   return PreservedAnalyses::none();
 }
 
@@ -76,18 +93,7 @@ PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
       !bridge::has_promising_nests(bridge::Host(inputsOf(F, AM)),
                                    *bridge::flag_options()))
     return PreservedAnalyses::all();
-  tidy(F, AM);
-  rust::Box<bridge::Optimiser> Optimiser = bridge::new_optimiser();
-  for (bool Changed = true; Changed;) {
-    Inputs In = inputsOf(F, AM);
-    In.Library = &AM.getResult<TargetLibraryAnalysis>(F);
-    In.Target = &AM.getResult<TargetIRAnalysis>(F);
-    Changed = Optimiser->change_a_nest(bridge::Host(In),
-                                       bridge::Reporter(In, /*Prints=*/false),
-                                       *bridge::flag_options());
-    AM.invalidate(F, PreservedAnalyses::none());
-  }
-  announceNewCallees(F, AM);
+  rewrite(F, AM, bridge::optimise);
   return PreservedAnalyses::none();
 }
 

@@ -85,6 +85,10 @@ const Value &insertPhi(const BasicBlock &Block, const Value &Like) {
   return *IRBuilder<>(&BB, BB.begin()).CreatePHI(Like.getType(), 2);
 }
 
+void copyFlags(const Value &To, const Value &From) {
+  editable<Instruction>(To).copyIRFlags(&From);
+}
+
 void dropPromises(const Value &V, bool IsMoved) {
   auto &I = editable<Instruction>(V);
   I.dropPoisonGeneratingFlags();

@@ -226,18 +226,10 @@ bool Host::hasVectorVariant(const Value &V) const {
 TargetFacts Host::targetFacts() const {
   using TTI = TargetTransformInfo;
   const TTI &Target = *Self->In.Target;
-  auto Cache = [&](TTI::CacheLevel Level, unsigned Usual) {
-    auto Bytes = Target.getCacheSize(Level);
-    return Bytes ? *Bytes : Usual;
-  };
   unsigned Bits =
       Target.getRegisterBitWidth(TTI::RGK_FixedWidthVector).getKnownMinValue();
-  unsigned Line = Target.getCacheLineSize();
-  return {
-      Bits / 8,
-      Target.getNumberOfRegisters(Target.getRegisterClassForType(Bits != 0)),
-      Line ? Line : 64, Cache(TTI::CacheLevel::L1D, 32 << 10),
-      Cache(TTI::CacheLevel::L2D, 256 << 10)};
+  return {Bits / 8, Target.getNumberOfRegisters(
+                        Target.getRegisterClassForType(Bits != 0))};
 }
 
 void Host::remarkOnNest(const BasicBlock &Header, NoticeKind Kind,

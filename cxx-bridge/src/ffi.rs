@@ -8,7 +8,7 @@ use crate::directives::{
 };
 use crate::embed::embed_bitcode;
 use crate::flags::{Options, flag_options, option_definitions, set_flag};
-use crate::optimiser::{Optimiser, has_promising_nests, new_optimiser};
+use crate::optimiser::{has_promising_nests, optimise};
 use crate::placement::{is_nest_function, place_nest_functions};
 use crate::plugin::require_host_major;
 use crate::session::{Session, open_session};
@@ -155,9 +155,6 @@ mod bridge {
     struct TargetFacts {
         vector_bytes: u32,
         vector_registers: u32,
-        line_bytes: u32,
-        first_cache: u32,
-        second_cache: u32,
     }
 
     struct Marked {
@@ -273,6 +270,7 @@ mod bridge {
         fn withoutCasts(pointer: &Value) -> &Value;
         fn splitEdge<'a>(source: &'a BasicBlock, target: &BasicBlock) -> &'a BasicBlock;
         fn insertPhi<'a>(block: &'a BasicBlock, like: &Value) -> &'a Value;
+        fn copyFlags(to: &Value, from: &Value);
         fn dropPromises(instruction: &Value, is_moved: bool);
         fn promiseNoAccess(call: &Value);
         fn describeAsPartOf(part: &Value, whole: &Value);
@@ -326,18 +324,11 @@ mod bridge {
         fn count_shared_stores(host: &Host);
         fn has_directives(function: &Value) -> bool;
         fn redirect_impossible_defaults(function: &Value);
-        fn settle_directives(host: &Host, reporter: &Reporter, options: &Options) -> bool;
+        fn settle_directives(host: &Host, reporter: &Reporter, options: &Options);
         unsafe fn report_lost_directives(module: *mut Module);
 
-        type Optimiser;
         fn has_promising_nests(host: &Host, options: &Options) -> bool;
-        fn new_optimiser() -> Box<Optimiser>;
-        fn change_a_nest(
-            self: &mut Optimiser,
-            host: &Host,
-            reporter: &Reporter,
-            options: &Options,
-        ) -> bool;
+        fn optimise(host: &Host, reporter: &Reporter, options: &Options);
 
         fn is_nest_function(function: &Value) -> bool;
         unsafe fn place_nest_functions(module: *mut Module) -> bool;

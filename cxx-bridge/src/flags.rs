@@ -73,6 +73,14 @@ impl Options {
         self.0.most_optimised
     }
 
+    pub fn printed(&self) -> &[rust_pass::optimiser::Stage] {
+        &self.0.printed
+    }
+
+    pub fn cache_bytes(&self) -> Option<[u32; 3]> {
+        self.0.cache_bytes
+    }
+
     pub fn clauses(&self) -> &[String] {
         &self.0.clauses
     }

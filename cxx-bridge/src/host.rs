@@ -1,6 +1,8 @@
 //! Answers the analysis's questions from LLVM's own analyses.
 
-use llvm_sys::LLVMOpcode::{LLVMCall, LLVMFNeg, LLVMFreeze, LLVMPHI, LLVMSIToFP, LLVMUIToFP};
+use llvm_sys::LLVMOpcode::{
+    LLVMCall, LLVMFNeg, LLVMFreeze, LLVMLoad, LLVMPHI, LLVMSIToFP, LLVMStore, LLVMUIToFP,
+};
 use rust_pass::model::{
     Call, Details, Environment, FastMath, Form, Function, Host, LoopId, Order, TypeTag, ValueId,
 };
@@ -9,6 +11,7 @@ use rustc_hash::FxHashSet;
 use crate::ffi;
 use crate::ir::Value;
 use crate::metadata::Module;
+use crate::operations;
 use crate::reader::{self, Detail, Handles};
 
 /// A function's model, and the way back to its IR.
@@ -108,7 +111,16 @@ impl Host for Subject<'_> {
             approximates: facts.approximates,
         });
         let bytes = self.llvm.allocationSize(value.cxx());
-        Details { form, float, bytes, address_space: value.address_space() }
+        let is_access = value.is_instruction() && matches!(value.opcode(), LLVMLoad | LLVMStore);
+        Details {
+            form,
+            float,
+            bytes,
+            number: operations::number(value),
+            operation: operations::operation(value),
+            alignment: if is_access { value.alignment() } else { 1 },
+            address_space: value.address_space(),
+        }
     }
 
     fn is_same_operation(&self, a: ValueId, b: ValueId) -> bool {

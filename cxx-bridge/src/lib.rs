@@ -2,7 +2,6 @@
 
 mod directives;
 mod embed;
-mod faults;
 mod ffi;
 mod flags;
 mod function;
@@ -11,6 +10,7 @@ mod ir;
 mod loops;
 mod metadata;
 mod nest;
+mod operations;
 mod optimiser;
 mod placement;
 mod plugin;

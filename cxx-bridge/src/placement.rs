@@ -3,8 +3,8 @@
 
 use std::ffi::CStr;
 
-use rust_pass::transform::plan::NEST_FUNCTION;
-use rust_pass::transform::understood::{PLACING_ATTRIBUTES, without_library_atomics};
+use rust_pass::driver::marks::NEST_FUNCTION;
+use rust_pass::optimiser::machine::environment::{PLACING_ATTRIBUTES, without_library_atomics};
 
 use crate::ffi;
 use crate::function::{Attribute, Comdat};

@@ -3,11 +3,11 @@
 use rust_pass::model::EffectId;
 use rust_pass::{Analysis, Answer};
 
-use crate::faults::contain;
 use crate::ffi::{self, LevelFacts, Reply, ReplyKind};
 use crate::host::Subject;
 use crate::ir::Value;
 use crate::reader::Detail;
+use rust_pass::faults::contain;
 
 self_cell::self_cell!(
     struct Model {

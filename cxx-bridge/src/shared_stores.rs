@@ -8,8 +8,7 @@ use crate::ir::Value;
 use crate::loops::Latches;
 use crate::metadata::Module;
 use crate::reader::Detail;
-
-pub const SHARED_STORES: &str = "myAnalysis.shared_stores";
+use rust_pass::driver::marks::SHARED_STORES;
 
 pub fn is_for_lto(function: &ffi::Value) -> bool {
     Module::of(Value::from(function)).is_for_lto()

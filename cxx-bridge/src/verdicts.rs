@@ -5,13 +5,13 @@ use rust_pass::options::without_signature;
 use rust_pass::report::{self, Message, Remark};
 use rustc_hash::FxHashMap;
 
-use crate::faults::contain;
 use crate::ffi::{self, Argument};
 use crate::flags::Options;
 use crate::host::Subject;
 use crate::ir::Value;
 use crate::reader::Detail;
 use crate::source::Names;
+use rust_pass::faults::contain;
 
 /// A function with more blocks than this takes megabytes to judge.
 const LARGE: usize = 500;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use wildmatch::WildMatch;
 
 use crate::directive::is_free_name;
+use crate::optimiser::Stage;
 
 /// Where `embed=on` puts a module's bitcode, and eight bytes that stand for it.
 pub const BITCODE_SECTION: &str = ".myanalysis.bitcode";
@@ -40,6 +41,10 @@ pub struct Options {
     mode: Option<Mode>,
     /// How many nests the optimiser may change.
     pub most_optimised: u64,
+    /// The stages of the optimiser to print.
+    pub printed: Vec<Stage>,
+    /// In place of the processor's own.
+    pub cache_bytes: Option<[u32; 3]>,
     /// The directives that a vendor adds.
     pub clauses: Vec<String>,
 }
@@ -134,6 +139,37 @@ pub const DEFINITIONS: &[Definition] = &[
         set: |options, value| value.parse().ok().map(|count| options.most_optimised = count),
     },
     Definition {
+        key: "caches",
+        values: "KIB,KIB,KIB",
+        help: "The three levels of cache that the optimiser plans for (default: the processor's)",
+        set: |options, value| {
+            let bytes = |kib: &str| {
+                kib.trim().parse::<u32>().ok().filter(|&own| own > 0)?.checked_mul(1024)
+            };
+            let [first, second, third] = value.split([',', '|']).map(bytes).collect_array()?;
+            options.cache_bytes = Some([first?, second?, third?]);
+            Some(())
+        },
+    },
+    Definition {
+        key: "print",
+        values: "kernel|dependences|candidates|schedule|loops",
+        help: "Print these stages of each nest that is changed, on standard error",
+        set: |options, value| {
+            value.split([',', '|']).try_for_each(|stage| {
+                options.printed.push(match stage.trim() {
+                    "kernel" => Stage::Kernel,
+                    "dependences" => Stage::Dependences,
+                    "candidates" => Stage::Candidates,
+                    "schedule" => Stage::Schedule,
+                    "loops" => Stage::Loops,
+                    _ => return None,
+                });
+                Some(())
+            })
+        },
+    },
+    Definition {
         key: "clauses",
         values: "NAME,NAME...",
         help: "Directives of your own, which '#pragma xTool' turns into metadata",
@@ -175,6 +211,8 @@ impl Default for Options {
             applies_directives: true,
             mode: None,
             most_optimised: u64::MAX,
+            printed: Vec::new(),
+            cache_bytes: None,
             clauses: Vec::new(),
         }
     }

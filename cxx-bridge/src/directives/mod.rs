@@ -6,25 +6,23 @@ mod record;
 mod report;
 pub mod tidy;
 
-use index_vec::IndexVec;
 use rust_pass::directive::Directive;
+use rust_pass::driver::Notice;
+use rust_pass::driver::marks::DONE;
 use rust_pass::model::{Function, LoopId};
-use rust_pass::transform::plan::DONE;
-use rust_pass::transform::{self, Notice, Request};
+use rust_pass::optimiser::schedule::Request;
+use rust_pass::report::{cannot_apply, fault};
 
 pub use self::report::asks_for_a_report;
 
 use self::record::{DIRECTIVE, KEEP, PENDING, Record, SETTLED};
-use crate::faults::contain;
 use crate::ffi::{self, NoticeKind};
 use crate::flags::Options;
-use crate::host::Subject;
 use crate::ir::Value;
 use crate::loops::Latches;
 use crate::metadata::Module;
-use crate::nest;
-use crate::reader::Detail;
-use crate::source::Names;
+use crate::nest::Reading;
+use rust_pass::faults::contain;
 
 pub fn has_directives(function: &ffi::Value) -> bool {
     let mut properties = Value::from(function)
@@ -47,37 +45,24 @@ struct Session<'a> {
     host: &'a ffi::Host,
     reporter: &'a ffi::Reporter,
     options: &'a Options,
-    latches: IndexVec<LoopId, Latches>,
+    reading: Reading<'a>,
 }
 
-/// Settles some of a function's directives, and says whether it found any. The host's analyses are
-/// then out of date.
-pub fn settle_directives(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) -> bool {
-    let own = Value::from(host.function());
-    let subject = Subject::read(host, Detail::Whole);
-    let latches = Latches::find(&subject.function, &subject.handles);
-    let session = Session { own, host, reporter, options, latches };
-    let open = session.open_directives(&subject.function);
-    if open.is_empty() {
-        return false;
+/// The host's analyses are out of date afterwards.
+pub fn settle_directives(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
+    let (own, reading) = (Value::from(host.function()), Reading::new(host, reporter, options));
+    let mut session = Session { own, host, reporter, options, reading };
+    let open = session.open_directives(&session.reading.function);
+    if let Err(what) = contain(|| session.settle(&open)) {
+        open.iter().for_each(|open| open.record.refuse(own, NoticeKind::Refused, &fault(&what)));
     }
-    if let Err(fault) = contain(|| session.settle(subject, &open)) {
-        for open in &open {
-            open.record.refuse(
-                own,
-                NoticeKind::Refused,
-                &format!("internal error, please report it: {fault}"),
-            );
-            session.close(open);
-        }
-    }
-    true
+    open.iter().for_each(|open| session.close(open));
 }
 
 impl Session<'_> {
     fn open_directives(&self, function: &Function) -> Vec<Open> {
         let mut open: Vec<Open> = Vec::new();
-        for (id, latches) in self.latches.iter_enumerated() {
+        for (id, latches) in self.reading.latches.iter_enumerated() {
             for (node, record) in latches
                 .properties()
                 .into_iter()
@@ -113,13 +98,14 @@ impl Session<'_> {
     fn close(&self, open: &Open) {
         let module = Module::of(self.own);
         open.loops.iter().chain(&open.split_off).for_each(|&id| {
-            self.latches[id].edit(module, |properties| properties.retain(|&node| node != open.node))
+            self.reading.latches[id]
+                .edit(module, |properties| properties.retain(|&node| node != open.node))
         });
         module.append(SETTLED, open.node);
     }
 
-    fn settle(&self, mut subject: Subject, open: &[Open]) {
-        let mut requests = Vec::new();
+    fn settle(&mut self, open: &[Open]) {
+        let (mut requests, mut asked) = (Vec::new(), Vec::new());
         for open in open {
             match open.record.directive() {
                 Ok(Directive::Report) => {
@@ -127,33 +113,31 @@ impl Session<'_> {
                 }
                 Ok(directive) if directive.changes_code() => {
                     requests.push(Request { directive, loops: open.loops.clone() });
-                    continue;
+                    asked.push(open);
                 }
                 Ok(_) => open.record.refuse(self.own, NoticeKind::Refused, "it is not a directive"),
                 Err(mistake) => open.record.refuse(self.own, NoticeKind::Refused, &mistake),
             }
-            return self.close(open);
         }
-        let is_kept = |id: &LoopId| self.latches[*id].keys().any(|key| key == KEEP);
-        requests.extend(
-            self.latches
-                .indices()
-                .filter(is_kept)
-                .map(|id| Request { directive: Directive::Keep, loops: vec![id] }),
-        );
+        let is_kept = |id: &LoopId| self.reading.latches[*id].keys().any(|key| key == KEEP);
+        let kept = self.reading.latches.indices().filter(is_kept);
+        requests.extend(kept.map(|id| Request { directive: Directive::Keep, loops: vec![id] }));
 
-        let mut function = std::mem::take(&mut subject.function);
-        let names =
-            Names { function: self.own, handles: &subject.handles, reporter: self.reporter };
-        let decision =
-            transform::decide(&mut function, &subject, &names, &requests, self.options.budget())
-                .expect("a directive changes code");
-        if let Some(plan) = &decision.plan {
-            nest::replace(plan, &function, &names, &self.latches, self.host, self.options);
+        let (replacements, mut notices) =
+            self.reading.drive(true, |driver| driver.settle(&requests));
+        let faults = self.reading.replace(&Vec::from_iter(replacements.iter().map(|own| &own.0)));
+        for ((_, served), what) in replacements.iter().zip(faults) {
+            for (index, notice) in notices.iter_mut().filter(|own| served.contains(&own.0)) {
+                let message = what
+                    .as_ref()
+                    .map(|what| cannot_apply(&requests[*index].directive).text(&fault(what)));
+                message.into_iter().for_each(|own| *notice = Notice::Refused(own));
+            }
         }
-        for (index, notice) in decision.notices {
+        let function = &self.reading.function;
+        for (index, notice) in notices {
             let is_inside = |id: &LoopId| {
-                open[index]
+                asked[index]
                     .loops
                     .iter()
                     .any(|&marked| function.contains(marked, function.loops[*id].header))
@@ -162,9 +146,8 @@ impl Session<'_> {
                 .loops
                 .indices()
                 .filter(is_inside)
-                .for_each(|id| self.latches[id].mark(Module::of(self.own), DONE));
-            self.tell(&open[index], &notice);
-            self.close(&open[index]);
+                .for_each(|id| self.reading.latches[id].mark(Module::of(self.own), DONE));
+            self.tell(asked[index], &notice);
         }
     }
 

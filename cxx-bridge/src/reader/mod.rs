@@ -105,6 +105,7 @@ impl Reader<'_> {
                 peeled: facts.peeled,
                 transformed: facts.transformed,
                 judged: facts.judged,
+                has_hints: false,
                 shared_stores: facts.shared_stores,
             }));
             self.handles.headers.push(header);

@@ -9,8 +9,8 @@ use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef};
 use llvm_sys::{
-    LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMInlineAsmDialect, LLVMIntPredicate,
-    LLVMLinkage, LLVMOpcode, LLVMTypeKind, LLVMVisibility,
+    LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMIntPredicate, LLVMLinkage, LLVMOpcode,
+    LLVMRealPredicate, LLVMTypeKind, LLVMVisibility,
 };
 
 use crate::ffi;
@@ -61,7 +61,12 @@ impl Builder {
     instructions! {
         binary(raw, opcode: LLVMOpcode, a: Value, b: Value) = LLVMBuildBinOp(raw, opcode, a.raw(), b.raw(), UNNAMED);
         exact_add(raw, a: Value, b: Value) = LLVMBuildNSWAdd(raw, a.raw(), b.raw(), UNNAMED);
-        exact_mul(raw, a: Value, b: Value) = LLVMBuildNSWMul(raw, a.raw(), b.raw(), UNNAMED);
+        convert(raw, opcode: LLVMOpcode, value: Value, ty: LLVMTypeRef) = LLVMBuildCast(raw, opcode, value.raw(), ty, UNNAMED);
+        resize_float(raw, value: Value, ty: LLVMTypeRef) = LLVMBuildFPCast(raw, value.raw(), ty, UNNAMED);
+        compare_floats(raw, predicate: LLVMRealPredicate, a: Value, b: Value) = LLVMBuildFCmp(raw, predicate, a.raw(), b.raw(), UNNAMED);
+        insert(raw, vector: Value, value: Value, lane: Value) = LLVMBuildInsertElement(raw, vector.raw(), value.raw(), lane.raw(), UNNAMED);
+        extract(raw, vector: Value, lane: Value) = LLVMBuildExtractElement(raw, vector.raw(), lane.raw(), UNNAMED);
+        shuffle(raw, a: Value, b: Value, lanes: Value) = LLVMBuildShuffleVector(raw, a.raw(), b.raw(), lanes.raw(), UNNAMED);
         compare(raw, predicate: LLVMIntPredicate, a: Value, b: Value) = LLVMBuildICmp(raw, predicate, a.raw(), b.raw(), UNNAMED);
         select(raw, test: Value, a: Value, b: Value) = LLVMBuildSelect(raw, test.raw(), a.raw(), b.raw(), UNNAMED);
         not(raw, test: Value) = LLVMBuildNot(raw, test.raw(), UNNAMED);
@@ -165,16 +170,64 @@ impl Builder {
         self.bit_cast(bits, unsafe { LLVMFloatTypeInContext(self.module.context()) })
     }
 
+    pub fn float_type(&self, is_double: bool) -> LLVMTypeRef {
+        let make = if is_double { LLVMDoubleTypeInContext } else { LLVMFloatTypeInContext };
+        unsafe { make(self.module.context()) }
+    }
+
+    pub fn vector_type(&self, element: LLVMTypeRef, lanes: u32) -> LLVMTypeRef {
+        if lanes == 1 { element } else { unsafe { LLVMVectorType(element, lanes) } }
+    }
+
+    pub fn zero(&self, ty: LLVMTypeRef) -> Value {
+        Value::new(unsafe { LLVMConstNull(ty) })
+    }
+
+    /// Of constants. One alone stays a scalar.
+    pub fn vector(&self, lanes: impl IntoIterator<Item = Value>) -> Value {
+        let mut lanes: Vec<_> = lanes.into_iter().map(Value::raw).collect();
+        Value::new(match lanes[..] {
+            [only] => only,
+            _ => unsafe { LLVMConstVector(lanes.as_mut_ptr(), lanes.len() as u32) },
+        })
+    }
+
+    /// LLVM 14's pointers have types.
+    pub fn pointer_to(&self, ty: LLVMTypeRef, pointer: Value) -> Value {
+        self.cast_pointer(pointer, unsafe { LLVMPointerType(ty, 0) })
+    }
+
+    pub fn is_pointer(&self, value: Value) -> bool {
+        unsafe { LLVMGetTypeKind(value.ty()) == LLVMTypeKind::LLVMPointerTypeKind }
+    }
+
+    /// A masked load or store. Before LLVM 22 the alignment is an operand, which follows the address.
+    pub fn masked(
+        &self,
+        name: &str,
+        ty: LLVMTypeRef,
+        mut arguments: Vec<Value>,
+        address: usize,
+        alignment: u32,
+    ) -> Value {
+        let callee = self.declare_intrinsic(name, &mut [ty, arguments[address].ty()]);
+        if callee.parameters().count() > arguments.len() {
+            arguments.insert(address + 1, self.module.integer(32, alignment.into()));
+        }
+        self.call_function(callee, &arguments)
+    }
+
     pub fn void_type(&self) -> LLVMTypeRef {
         unsafe { LLVMVoidTypeInContext(self.module.context()) }
     }
 
     /// An integer or a pointer as 64 bits.
     pub fn widen(&self, value: Value, bits: u32, signed: bool) -> Value {
-        let is_pointer =
-            unsafe { LLVMGetTypeKind(value.ty()) } == LLVMTypeKind::LLVMPointerTypeKind;
-        let value =
-            if is_pointer { self.cast_pointer(value, self.integer_type(bits)) } else { value };
+        let value = if self.is_pointer(value) {
+            self.cast_pointer(value, self.integer_type(bits))
+        } else {
+            value
+        };
         self.resize(value, self.integer_type(64), signed)
     }
 
@@ -263,11 +316,6 @@ impl Builder {
                 Value::new(new)
             })
         }
-    }
-
-    pub fn promise_no_alias(&self, call: Value) {
-        let promise = Attribute::named(self.module, "noalias");
-        unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeReturnIndex, promise.0) }
     }
 
     /// A library's function. If it is weak, a program links without it, and its address is then null.

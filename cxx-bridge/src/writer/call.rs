@@ -10,30 +10,28 @@ use crate::ir::{Block, Value};
 impl Writer<'_> {
     /// A stack slot for each value of the region that later code uses.
     pub(super) fn result_slots(&self) -> Vec<Value> {
-        let entry = self.handles.blocks[0];
+        let entry = self.site.handles.blocks[0];
         self.code.enter_before(entry.first_instruction().expect("a block has a terminator"));
         self.originals().map(|old| self.code.allocate(old.ty(), 1)).collect()
     }
 
     fn originals(&self) -> impl Iterator<Item = Value> {
-        self.plan.results.iter().map(|&(id, _)| self.handles.values[id])
+        self.plan.results.iter().map(|&id| self.site.handles.values[id])
     }
 
     pub(super) fn call(&mut self, nest: NestFunction, slots: &[Value]) {
-        let (own, plan) = (Value::from(self.host.function()), self.plan);
+        let (own, plan) = (Value::from(self.site.host.function()), self.plan);
         let split = |from: Block, to: Block| Block::from(ffi::splitEdge(from.cxx(), to.cxx()));
         let [before, header, last, after] = [plan.entry.0, plan.entry.1, plan.exit.0, plan.exit.1]
-            .map(|id| self.handles.blocks[id]);
+            .map(|id| self.site.handles.blocks[id]);
         let (start, end) = (split(before, header), split(last, after));
         let (fallback, join) = (split(start, header), split(end, after));
-        self.move_to(start);
+        self.move_to(start, &plan.program.size_tests);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             let [tests, done] = [c"xtool.check", c"xtool.done"].map(|name| self.code.block(name));
             self.code.enter(tests);
-            self.prepare(plan.size_tests(), fallback);
-            self.written.failures =
-                plan.rounding.probes.iter().map(|&own| self.is_fused(own)).collect();
-            self.leave_on_failure(fallback);
+            self.refusal = Some(fallback);
+            self.steps(&plan.program.size_tests.steps);
             // With these marks, the nests of one function share their slots.
             slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.start", slot));
             let ran = self.code.call_function(nest.function, &nest.arguments);

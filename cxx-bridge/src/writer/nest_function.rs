@@ -8,8 +8,10 @@ use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMGetElementPtr};
 use llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
 use llvm_sys::core::*;
-use rust_pass::transform::plan::NEST_FUNCTION;
-use rust_pass::transform::understood::{OWN_ATTRIBUTES, is_inherited_attribute};
+use rust_pass::driver::marks::NEST_FUNCTION;
+use rust_pass::optimiser::machine::environment::{
+    FINAL_ATTRIBUTE, OWN_ATTRIBUTES, is_inherited_attribute,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Writer, verify};
@@ -94,12 +96,15 @@ impl NestFunction {
         nest
     }
 
-    fn take_after(&self, owner: Value) {
+    fn take_after(&self, owner: Value, is_final: bool) {
         let (function, name) = (self.function, [owner.name(), b".nest"].concat());
         // SAFETY: the pointer and the length describe one string.
         unsafe { LLVMSetValueName2(function.raw(), name.as_ptr().cast(), name.len()) };
         let inherited = owner.attributes().into_iter();
-        let own = OWN_ATTRIBUTES.iter().chain([&NEST_FUNCTION]);
+        let own = OWN_ATTRIBUTES
+            .iter()
+            .chain([&NEST_FUNCTION])
+            .chain(is_final.then_some(&FINAL_ATTRIBUTE));
         inherited
             .filter(|attribute| is_inherited_attribute(&attribute.name()))
             .chain(own.map(|name| Attribute::named(Module::of(owner), name)))
@@ -114,7 +119,7 @@ impl Writer<'_> {
     pub(super) fn nest_function(&mut self, slots: &[Value]) -> NestFunction {
         let module = self.code.module;
         let draft = NestFunction::new(module, Vec::new());
-        self.move_to(draft.function.append_block(c"xtool.start"));
+        self.move_to(draft.function.append_block(c"xtool.start"), &self.plan.program.nest);
         let [checks, refusal] = [c"xtool.check", c"xtool.refuse"].map(|name| self.code.block(name));
         self.code.enter(self.start);
         self.code.jump(checks);
@@ -122,19 +127,13 @@ impl Writer<'_> {
         self.code.give_back(module.integer(1, 0));
 
         self.code.enter(checks);
-        self.prepare(&self.plan.prologue, refusal);
-        self.allocate(refusal);
-        self.declare_scopes();
-        self.steps(&self.plan.body);
-        for (&(_, cells), &slot) in self.plan.results.iter().zip(slots) {
-            self.code.store(self.read(cells, self.code.number(0)), slot);
-        }
-        self.release();
-        self.code.give_back(module.integer(1, 1));
+        (self.refusal, self.result_slots) = (Some(refusal), slots.to_vec());
+        self.steps(&self.plan.program.nest.steps);
+        self.code.jump(refusal);
 
         self.repeat_offsets_of_globals();
         let nest = NestFunction::from_draft(draft.function);
-        nest.take_after(self.host.function().into());
+        nest.take_after(self.site.host.function().into(), !self.plan.program.nest.has_hints());
         verify(nest.function);
         nest
     }
@@ -162,26 +161,5 @@ impl Writer<'_> {
             copies.insert(pointer, copy);
         }
         copies.get(&pointer).copied().unwrap_or(pointer)
-    }
-
-    /// Tells LLVM what the analysis and the checks have shown, so that it neither asks again nor gives up.
-    fn declare_scopes(&mut self) {
-        let (module, apart) = (self.code.module, &self.plan.scopes.apart);
-        let domain = module.identity(&[module.string("xTool")]);
-        let scopes: Vec<_> = apart.iter().map(|_| module.identity(&[domain])).collect();
-        for (&scope, apart) in scopes.iter().zip(apart) {
-            self.written.scopes.push((!apart.is_empty()).then(|| {
-                let own = module.node(&[scope]);
-                self.code.intrinsic("llvm.experimental.noalias.scope.decl", &mut [], &[own]);
-                [own, module.node(&apart.iter().map(|&other| scopes[other]).collect::<Vec<_>>())]
-            }));
-        }
-    }
-
-    pub(super) fn put_in_scope(&self, access: Value, class: Option<&usize>) {
-        if let Some([member_of, apart_from]) = class.and_then(|&class| self.written.scopes[class]) {
-            access.attach("alias.scope", Some(member_of));
-            access.attach("noalias", Some(apart_from));
-        }
     }
 }

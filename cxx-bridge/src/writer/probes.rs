@@ -1,7 +1,7 @@
 //! Asks at run time how the back end has compiled a multiply-add, where the IR does not say.
 
 use llvm_sys::LLVMOpcode::{LLVMFAdd, LLVMFMul};
-use rust_pass::transform::plan::Probe;
+use rust_pass::optimiser::loops::Probe;
 
 use super::Writer;
 use crate::ir::Value;

@@ -3,6 +3,7 @@
 mod formula;
 mod interval;
 mod linear;
+pub mod projection;
 
 pub use formula::Formula;
 pub use interval::Interval;

@@ -1,6 +1,6 @@
 //! What only a transformation needs to know of a function and its values.
 
-use super::Order;
+use super::{Number, Operation, Order};
 
 /// Where a function's code will run, and how it is called.
 #[derive(Debug)]
@@ -36,6 +36,12 @@ pub struct Details {
     pub float: Option<FastMath>,
     /// As an element of an array. All ones if that is not fixed.
     pub bytes: u64,
+    /// Its type, if a vector can hold it.
+    pub number: Option<Number>,
+    /// What it does to its operands as the model lists them, if they and it are all numbers.
+    pub operation: Option<Operation>,
+    /// Of a load or a store.
+    pub alignment: u32,
     /// Of a pointer.
     pub address_space: u32,
 }

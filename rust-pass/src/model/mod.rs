@@ -3,6 +3,7 @@
 mod details;
 mod host;
 mod memory;
+mod operation;
 mod value;
 
 use index_vec::{IndexVec, define_index_type};
@@ -11,6 +12,7 @@ use smallvec::{SmallVec, smallvec};
 pub use self::details::{Call, Details, Environment, FastMath, Form};
 pub use self::host::{DebugType, Host, Layout, Location, Member, Source, TypeId, Variable};
 pub use self::memory::{Access, Effect, EffectKind, Scope, Size, Tags};
+pub use self::operation::{INTRINSICS, Number, Operation, Outcomes};
 pub use self::value::{Flags, Op, Operator, Order, Origin, Predicate, Type, Value};
 
 define_index_type! { pub struct ValueId = u32; }
@@ -75,6 +77,8 @@ pub struct Loop {
     pub transformed: bool,
     /// Its verdict was given before that.
     pub judged: bool,
+    /// Its author has told LLVM how to vectorise or unroll it.
+    pub has_hints: bool,
     /// How many places all its iterations wrote, when it was compiled for LTO.
     pub shared_stores: u32,
 }

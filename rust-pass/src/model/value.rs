@@ -2,7 +2,7 @@ use smallvec::SmallVec;
 
 use super::{AccessId, BlockId, ValueId};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Value {
     pub op: Op,
     pub ty: Type,
@@ -31,7 +31,7 @@ impl Type {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Op {
     /// Sign-extended.
     Constant(i64),
@@ -77,7 +77,7 @@ pub enum Origin {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
     Signed,
     Unsigned,

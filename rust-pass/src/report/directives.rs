@@ -4,12 +4,34 @@ use itertools::Itertools;
 
 use super::{MOST_LISTED, Message, Writer};
 use crate::directive::Directive;
+use crate::model::AccessId;
 use crate::model::{EffectKind, LoopId, Source, ValueId};
+use crate::optimiser::machine::environment::Unfamiliar;
+use crate::optimiser::obstacle::{Obstacle, Uncertainty};
+use crate::optimiser::schedule::Request;
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
-use crate::transform::understood::Unfamiliar;
-use crate::transform::{Obstacle, Request, Uncertainty};
-use crate::verdict::{Condition, Reason};
+use crate::verdict::{Condition, Conflict, Reason};
+
+/// An obstacle, once the analysis has looked for an example.
+pub(crate) enum Cause {
+    Conflict(Box<Conflict>),
+    Doubt(AccessId, AccessId, Doubt),
+    Other(Obstacle),
+}
+
+impl Cause {
+    pub fn has_example(&self) -> bool {
+        match self {
+            Self::Conflict(conflict) => conflict.is_sure,
+            _ => matches!(self, Self::Other(Obstacle::Scalar(..))),
+        }
+    }
+}
+
+pub fn fault(what: &str) -> String {
+    format!("internal error, please report it: {what}")
+}
 
 pub(crate) fn applied(
     analysis: &mut Analysis,
@@ -37,21 +59,21 @@ pub(crate) fn optimised(
         Some(location) => Message::of("line ").value(key, location.line),
         None => Message::default().value("Loop", source.loop_label(id)),
     };
-    for stack in requests.chunk_by(|a, b| a.loops == b.loops).rev() {
-        message = match stack[0].loops[..] {
-            [first, .., last] => message
-                .text("\nbefore a block around the loops from ")
-                .then(place("Line", first))
-                .text(" to ")
-                .then(place("LastLine", last)),
-            _ => message.text("\nbefore ").then(place("Line", stack[0].loops[0])),
-        }
-        .text(":");
-        for request in stack.iter().rev() {
-            message = message.text("\n  #pragma xTool ").value("Directive", &request.directive);
-        }
-    }
-    message
+    message = match outermost.loops[..] {
+        [first, .., last] => message
+            .text("; to keep the plan, write before a block around the loops from ")
+            .then(place("Line", first))
+            .text(" to ")
+            .then(place("LastLine", last)),
+        _ => message
+            .text("; to keep the plan, write before ")
+            .then(place("Line", outermost.loops[0])),
+    };
+    // clang 14 drops the ends of lines, so each starts with spaces.
+    let lines = requests.iter().rev();
+    lines.fold(message.text(":"), |all, own| {
+        all.text("\n  #pragma xTool ").value("Directive", &own.directive)
+    })
 }
 
 pub fn not_optimised(kind: &str, cause: &str) -> Message {
@@ -63,7 +85,7 @@ pub(crate) fn left_alone(
     analysis: &mut Analysis,
     source: &dyn Source,
     id: LoopId,
-    obstacle: Option<Obstacle>,
+    obstacle: Option<Cause>,
 ) -> Message {
     let Some(obstacle) = obstacle else {
         return not_optimised("Unprofitable", "no change would pay");
@@ -73,7 +95,9 @@ pub(crate) fn left_alone(
         _ if writer.is_proof(&obstacle) => {
             not_optimised("Illegal", "a faster order would change the result: ")
         }
-        Obstacle::Skips(_) => not_optimised("Unprofitable", "no change is sure to pay: "),
+        Cause::Other(Obstacle::Skips(_)) => {
+            not_optimised("Unprofitable", "no change is sure to pay: ")
+        }
         _ => not_optimised("Unproved", "could not prove it safe: "),
     };
     let request = Request { directive: Directive::Parallel, loops: vec![id] };
@@ -115,21 +139,29 @@ pub(crate) fn refused(
     analysis: &mut Analysis,
     source: &dyn Source,
     request: &Request,
-    obstacle: Obstacle,
+    obstacle: Cause,
     remedy: Option<Directive>,
 ) -> Message {
     let mut writer = Writer::about(analysis, source, request.loops[0]);
     let is_proof = writer.is_proof(&obstacle);
     let (kind, lead) = match obstacle {
-        _ if is_proof && request.directive == Directive::Parallel => {
+        _ if is_proof && *request.directive.bare() == Directive::Parallel => {
             ("Illegal", "the loop carries a dependence: ")
         }
         _ if is_proof => ("Illegal", "it would change the result: "),
-        Obstacle::TooShallow(_)
-        | Obstacle::Kept
-        | Obstacle::UndoesParallel
-        | Obstacle::NothingToFuse
-        | Obstacle::NotInARow => ("Misplaced", ""),
+        Cause::Other(
+            Obstacle::TooShallow(_)
+            | Obstacle::Kept
+            | Obstacle::UndoesParallel
+            | Obstacle::NothingToFuse
+            | Obstacle::NoSuchLoop(_)
+            | Obstacle::NoVectors
+            | Obstacle::NoAlignment
+            | Obstacle::NothingToPack
+            | Obstacle::LargePanels
+            | Obstacle::InnerConditions
+            | Obstacle::NotInARow,
+        ) => ("Misplaced", ""),
         _ => ("Unproved", "could not prove it safe: "),
     };
     let message = cannot_apply(&request.directive)
@@ -156,31 +188,28 @@ impl Writer<'_, '_> {
     }
 
     /// Whether it comes with an example that some valid call has.
-    fn is_proof(&mut self, obstacle: &Obstacle) -> bool {
+    fn is_proof(&mut self, obstacle: &Cause) -> bool {
         match obstacle {
-            Obstacle::Conflict(conflict) => {
+            Cause::Conflict(conflict) => {
                 conflict.is_sure
                     && !self
                         .judge
                         .are_in_other_arrays(conflict.earlier.access, conflict.later.access)
             }
-            &Obstacle::Scalar(value, _) => !self.judge.is_used_selectively(value),
+            &Cause::Other(Obstacle::Scalar(value, _)) => !self.judge.is_used_selectively(value),
             _ => false,
         }
     }
 
-    fn obstacle(&mut self, obstacle: Obstacle, request: &Request) -> Message {
+    fn obstacle(&mut self, obstacle: Cause, request: &Request) -> Message {
         let id = request.loops[0];
         match obstacle {
-            Obstacle::Conflict(ref conflict) if !self.is_proof(&obstacle) => self
+            Cause::Conflict(ref conflict) if !self.is_proof(&obstacle) => self
                 .located("Source", conflict.earlier.access)
                 .text(" may meet ")
                 .then(self.located("Sink", conflict.later.access))
                 .text(", and no check before the nest rules that out"),
-            Obstacle::Scalar(value, _) if self.judge.is_used_selectively(value) => self
-                .scalar(value)
-                .text(" is used in only some iterations, and their order may matter"),
-            Obstacle::Conflict(mut conflict) => {
+            Cause::Conflict(mut conflict) => {
                 for instance in [&mut conflict.earlier, &mut conflict.later] {
                     instance.location = self.judge.source.effect_location(
                         self.judge.analysis.function.accesses[instance.access].effect,
@@ -188,6 +217,22 @@ impl Writer<'_, '_> {
                 }
                 self.example(&conflict)
             }
+            Cause::Doubt(a, b, Doubt::MayOverlap) => self
+                .located("Source", a)
+                .text(" may overlap ")
+                .then(self.located("Sink", b))
+                .text(", and that cannot be checked before the nest"),
+            Cause::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
+            Cause::Other(obstacle) => self.other(obstacle, request),
+        }
+    }
+
+    fn other(&mut self, obstacle: Obstacle, request: &Request) -> Message {
+        let id = request.loops[0];
+        match obstacle {
+            Obstacle::Scalar(value, _) if self.judge.is_used_selectively(value) => self
+                .scalar(value)
+                .text(" is used in only some iterations, and their order may matter"),
             Obstacle::Scalar(value, [earlier, later]) => {
                 let [earlier, later] =
                     [earlier, later].map(|iterations| self.iterations(&iterations, &[]));
@@ -200,17 +245,11 @@ impl Writer<'_, '_> {
                     .text(", which must follow its use ")
                     .value("SourceIteration", at(earlier, "outside the loop"))
             }
-            Obstacle::Doubt(a, b, Doubt::MayOverlap) => self
-                .located("Source", a)
-                .text(" may overlap ")
-                .then(self.located("Sink", b))
-                .text(", and that cannot be checked before the nest"),
             Obstacle::Effect(effect)
                 if self.judge.analysis.function.effects[effect].kind == EffectKind::Lifetime =>
             {
                 Message::of("the nest has a local array or struct that is kept in memory")
             }
-            Obstacle::Doubt(a, b, doubt) => self.reason(Reason::Pair(a, b, doubt), id),
             Obstacle::Unsteady(load, store) => self
                 .located("Source", store)
                 .text(" may change ")
@@ -273,11 +312,24 @@ impl Writer<'_, '_> {
             Obstacle::NoBounds => {
                 Message::of("the new loops' bounds cannot be worked out before the nest")
             }
-            Obstacle::NoExtent(access) => self.located("Source", access).text(
-                " may overlap another array, and its range cannot be checked before the nest",
-            ),
             Obstacle::Skips(id) => Message::of("one test may skip all of ").then(self.a_loop(id)),
-            Obstacle::Ring(access) => self.located("Source", access).text(" goes round in a ring"),
+            Obstacle::NoSuchLoop(name) => Message::of(&format!("the nest has no loop {name}")),
+            Obstacle::NoVectors => Message::of(
+                "a statement in the loop is in vectors already, or computes a pointer or another value that no vector can hold",
+            ),
+            Obstacle::NoAlignment => {
+                Message::of("its statements do not all work on the elements of one array")
+            }
+            Obstacle::NothingToPack => Message::of(
+                "the loop repeats no reads that a tile bounds; 'tile' the loops inside it first",
+            ),
+            Obstacle::LargePanels => {
+                Message::of("its panels need over 1 MiB; smaller tiles would need less")
+            }
+            Obstacle::InnerConditions => {
+                Message::of("'when' must stand before the outermost loop that has directives")
+            }
+            Obstacle::Reordered(_) => Message::of("two accesses may change their order"),
             Obstacle::TooLarge => Message::of("the nest is too large"),
         }
     }

@@ -13,9 +13,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::directives::{
-    applied, fell_with, function_left_alone, left_alone, optimised, refused,
+    Cause, applied, fell_with, function_left_alone, left_alone, optimised, refused,
 };
-pub use self::directives::{cannot_apply, not_optimised};
+pub use self::directives::{cannot_apply, fault, not_optimised};
 use self::earlier::Identity;
 pub use self::earlier::correct;
 pub use self::message::{Message, Piece};

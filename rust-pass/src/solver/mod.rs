@@ -7,8 +7,9 @@ mod number;
 mod omega;
 mod plain;
 mod products;
-mod projection;
+
 mod rows;
+mod shrink;
 #[cfg(test)]
 mod tests;
 

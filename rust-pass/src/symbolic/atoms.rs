@@ -444,6 +444,19 @@ impl Atoms {
         })
     }
 
+    /// The same, with the tests of choices.
+    pub fn depends_on(&self, expression: &Linear, atom: Var) -> bool {
+        expression.vars().any(|var| match &self[var].kind {
+            Kind::Product(factors) => factors.iter().any(|&own| self.depends_on(&own.into(), atom)),
+            Kind::Floor { of, .. } => self.depends_on(of, atom),
+            Kind::Choice { when, then, otherwise, .. } => {
+                [then, otherwise].iter().any(|arm| self.depends_on(arm, atom))
+                    || when.fold(false, &|found, side| found || self.depends_on(side, atom))
+            }
+            _ => var == atom,
+        })
+    }
+
     /// The terms that are pointers themselves.
     pub fn pointer_part(&self, expression: &Linear) -> Linear {
         expression.only(|var, _| {

@@ -303,7 +303,7 @@ pub fn declared_strides(function: &Function, access: AccessId) -> Vec<i128> {
 
 /// Whether a constant step can be read as a row. In `p[4*i + j]` it can. Where `p[4*i]` meets `p[i]`,
 /// nothing moves along a row but an access that has none.
-pub fn has_rows(atoms: &Atoms, addresses: &[Linear; 2], columns: &[Linear; 2], step: i128) -> bool {
+pub fn has_rows(atoms: &Atoms, addresses: &[Linear], columns: &[Linear], step: i128) -> bool {
     let moves = |column: &Linear| atoms.summary(column).has(Traits::COUNTER);
     let has_both = |address: &Linear| {
         let offset = address - &atoms.pointer_part(address);

@@ -29,7 +29,7 @@ use smallvec::SmallVec;
 
 pub use self::conflict::{Conflict, Instance};
 pub use self::pattern::{PLACES, Pattern};
-pub use self::reductions::{Fold, Holder, Reduction};
+pub use self::reductions::{Holder, Reduction};
 use crate::budget::Budget;
 use crate::math::Linear;
 use crate::model::{
@@ -38,6 +38,7 @@ use crate::model::{
 };
 use crate::pair::Analysis;
 use crate::pair::answer::Doubt;
+pub use crate::reduction::Fold;
 
 #[derive(Debug)]
 pub enum Verdict {

@@ -36,7 +36,8 @@ long next_batch(void);
       call;                                                                    \
       __asm__ volatile("" ::: "memory");                                       \
     }
-#define BENCH(name, ...)                                                       \
+#define BENCH(name, ...) BENCH_AT(name, __VA_ARGS__)
+#define BENCH_AT(name, ...)                                                    \
   static void run_##name(int n);                                               \
   __attribute__((constructor)) static void enrol_##name(void) {                \
     enrol(#name, #__VA_ARGS__, run_##name);                                    \

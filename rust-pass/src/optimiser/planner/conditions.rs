@@ -1,0 +1,160 @@
+//! Finds the calls for which a plan pays: the least length of each loop, the least work, and the strides.
+//!
+//! It starts from lengths at which the plan pays, and lowers each for as long as the plan still pays
+//! with all the others at their least, in the cache and far beyond it.
+
+use itertools::Itertools;
+
+use super::cost::Profile;
+use super::model::Model;
+use super::sizes::Scenario;
+use super::weights::Weights;
+use crate::directive::Conditions;
+
+const LENGTHS: [f64; 17] = [
+    1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0, 64.0, 128.0, 256.0, 512.0, 1024.0,
+    1e5,
+];
+const LONG: [f64; 2] = [301.0, 4001.0];
+/// A plan must be estimated to take less than this share of the time, wherever it runs.
+const SURE: f64 = 0.85;
+/// Where both wait for memory, neither can gain much.
+const SURE_IF_HUGE: f64 = 0.97;
+const HUGE_CYCLES: f64 = 3e6;
+/// A call that is shorter than this has too little to gain.
+const LEAST_CYCLES: f64 = 300.0;
+/// No one waits for more iterations than this.
+const MOST_WORK: f64 = 1e11;
+/// With more classes of lengths, only one at a time is long.
+const MOST_COMBINED: usize = 3;
+
+pub struct Race<'a> {
+    pub model: &'a Model<'a>,
+    pub original: &'a Profile,
+    pub plan: &'a Profile,
+    /// For each loop, the copies or lanes of its register block.
+    pub blocks: Vec<f64>,
+}
+
+impl Race<'_> {
+    fn work(&self, scenario: &Scenario) -> f64 {
+        let kernel = self.model.kernel;
+        kernel.deepest_loops().iter().map(|&id| scenario.trips[kernel.nest.position(id)]).product()
+    }
+
+    fn pays(&self, lengths: &[f64], strides: &[bool], least_work: f64) -> bool {
+        let (mut scenario, weights) = (self.model.sizes.scenario(lengths), Weights::default());
+        let has_tests = self.model.kernel.statements.iter().any(|own| own.guard.is_some());
+        let tests = &[true, false][..=usize::from(has_tests)];
+        !(least_work..MOST_WORK).contains(&self.work(&scenario))
+            || strides.iter().cartesian_product(tests).all(|(&collides, &passes)| {
+                (scenario.has_colliding_strides, scenario.passes_tests) = (collides, passes);
+                let original = self.original.cycles(&scenario, &weights);
+                self.plan.cycles(&scenario, &weights)
+                    < original * if original > HUGE_CYCLES { SURE_IF_HUGE } else { SURE }
+            })
+    }
+
+    fn block(&self, class: usize) -> f64 {
+        let own = self
+            .model
+            .sizes
+            .loops
+            .iter()
+            .zip(&self.blocks)
+            .filter(|own| own.0.class == Some(class));
+        own.map(|own| *own.1).fold(1.0, f64::max)
+    }
+
+    /// The least length from this one on that leaves the most copies over.
+    fn most_awkward(&self, class: usize, length: f64) -> f64 {
+        let block = self.block(class);
+        (length / block).floor() * block + block - 1.0
+    }
+
+    /// Whether it pays for all lengths from these on, with that of one class at its least.
+    fn pays_from(
+        &self,
+        least: &[f64],
+        class: Option<usize>,
+        strides: &[bool],
+        least_work: f64,
+    ) -> bool {
+        let each = least.iter().enumerate().map(|(own, &length)| {
+            let awkward = self.most_awkward(own, length);
+            match class {
+                Some(class) if class == own => [length, awkward].into_iter().dedup().collect_vec(),
+                _ => [awkward]
+                    .into_iter()
+                    .chain(LONG.into_iter().filter(|&own| own > awkward))
+                    .collect_vec(),
+            }
+        });
+        let is_tried = |lengths: &Vec<f64>| {
+            least.len() <= MOST_COMBINED
+                || lengths.iter().filter(|own| LONG.contains(own)).count() <= 1
+        };
+        least.is_empty() && self.pays(&[], strides, least_work)
+            || !least.is_empty()
+                && each
+                    .multi_cartesian_product()
+                    .filter(is_tried)
+                    .all(|own| self.pays(&own, strides, least_work))
+    }
+
+    fn lengths(&self, strides: &[bool], least_work: f64) -> Option<Vec<f64>> {
+        let classes = self.model.sizes.classes;
+        let is_start = |&at: &usize| {
+            let least = vec![LENGTHS[at]; classes];
+            (0..classes).all(|own| LENGTHS[at] >= self.block(own))
+                && (classes == 0 || self.work(&self.model.sizes.scenario(&least)) < MOST_WORK)
+                && self.pays_from(&least, None, strides, least_work)
+        };
+        let starts =
+            [9, 11, 13, 15, 16].into_iter().take(if classes == 0 { 1 } else { usize::MAX });
+        let (mut places, mut open) =
+            (vec![starts.into_iter().find(is_start)?; classes], (0..classes).collect_vec());
+        while !open.is_empty() {
+            open.retain(|&class| {
+                let mut lower = places.clone();
+                lower[class] = lower[class].saturating_sub(1);
+                let pays = lower != places
+                    && LENGTHS[lower[class]] >= self.block(class)
+                    && self.pays_from(
+                        &lower.iter().map(|&at| LENGTHS[at]).collect_vec(),
+                        Some(class),
+                        strides,
+                        least_work,
+                    );
+                places = if pays { lower } else { places.clone() };
+                pays
+            });
+        }
+        Some(places.into_iter().map(|at| LENGTHS[at]).collect())
+    }
+
+    /// Absent if it is sure to pay nowhere.
+    pub fn conditions(&self) -> Option<Conditions> {
+        let sizes = &self.model.sizes;
+        let small = sizes.scenario(&vec![16.0; sizes.classes]);
+        let cycles = self.original.cycles(&small, &Weights::default());
+        let least_work = (LEAST_CYCLES * self.work(&small) / cycles).ceil();
+        (sizes.classes > 0 || cycles >= LEAST_CYCLES).then_some(())?;
+        let choices: &[(&[bool], _)] = match self.original.has_symbolic_strides() {
+            true => &[(&[false, true], None), (&[false], Some(false)), (&[true], Some(true))],
+            false => &[(&[false], None)],
+        };
+        let (lengths, has_colliding_strides) =
+            choices.iter().find_map(|own| Some((self.lengths(own.0, least_work)?, own.1)))?;
+        let least = sizes.scenario(&lengths);
+        let mut trips = sizes
+            .loops
+            .iter()
+            .zip(&least.trips)
+            .map(|(own, &trips)| own.class.map_or(1, |_| trips as i64))
+            .collect_vec();
+        trips.truncate(trips.iter().rposition(|&own| own > 1).map_or(0, |at| at + 1));
+        let work = if least_work > self.work(&least) { least_work as i64 } else { 0 };
+        Some(Conditions { trips, work, has_unit_steps: None, has_colliding_strides })
+    }
+}

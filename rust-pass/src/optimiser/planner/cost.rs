@@ -1,0 +1,570 @@
+//! Estimates the cycles that a schedule takes. A [`Profile`] is made once for a schedule, and is then
+//! quick to evaluate at any size.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::model::{Model, is_symbolic};
+use super::sizes::Scenario;
+use super::throughput::Throughput;
+use super::traffic::{self, Axis, Extents, Footprint, Region};
+use super::weights::Weights;
+use crate::optimiser::kernel::{Array, ArrayId, StatementId};
+use crate::optimiser::loops::{LINE_BYTES, SLOT_BYTES};
+use crate::optimiser::lower::{MOST_UNROLLED_NODES, MOST_UNROLLED_TRIPS};
+use crate::optimiser::machine::Machine;
+use crate::optimiser::schedule::{Entry, Expansion, Role, Schedule};
+use crate::symbolic::atoms::Atoms;
+
+/// A branch predictor learns the length of a loop up to about this.
+const PREDICTED_TRIPS: f64 = 40.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Llvm,
+    Us,
+}
+
+struct LevelShape {
+    /// The place of its source loop in the nest.
+    source: usize,
+    step: f64,
+    is_slanted: bool,
+    is_constant: bool,
+    /// With its count, and the level that it belongs to.
+    copies: Option<(f64, Option<usize>)>,
+}
+
+/// Statements that run together.
+struct Group {
+    /// Its first entry.
+    place: usize,
+    levels: Vec<LevelShape>,
+    serial: usize,
+    lanes: Option<usize>,
+    hardware_lanes: f64,
+    is_innermost: bool,
+    /// From this level on, the accumulators stay in their registers.
+    accumulates_from: usize,
+    /// From this one on, the loops are unrolled.
+    unrolled_from: usize,
+    /// The copies whose existence depends on the innermost loop, and whether that of any depends on another level.
+    triangular: Vec<usize>,
+    has_diagonal: bool,
+    is_padded: bool,
+    throughput: Throughput,
+    regions: Vec<Region>,
+    /// Those that are only read to fill a panel, with the level that packs them.
+    sources: Vec<(Region, usize)>,
+    /// For a statement that runs only at the edges of others, its own loops.
+    own_loops: Option<Vec<(usize, bool)>>,
+}
+
+pub struct Profile {
+    author: Author,
+    machine: Machine,
+    groups: Vec<Group>,
+    /// How many levels each two groups share.
+    shared: Vec<Vec<usize>>,
+    checks: f64,
+    /// The nodes of all cores, which LLVM's time grows with.
+    pub size: f64,
+}
+
+impl Model<'_> {
+    /// Of the groups that have a wanted statement. Absent if the scalars would have no room.
+    pub fn profile(
+        &self,
+        schedule: &Schedule,
+        atoms: &Atoms,
+        author: Author,
+        is_wanted: impl Fn(StatementId) -> bool,
+    ) -> Option<Profile> {
+        let (kernel, mut expansions, mut bytes) = (self.kernel, FxHashMap::default(), 0.0);
+        for (id, array) in kernel.arrays.iter_enumerated().filter(|_| author == Author::Us) {
+            let Array::Scalar { ty, scope, .. } = array else { continue };
+            let expansion = schedule.expansion(kernel, atoms, id);
+            let lengths = expansion.dimensions.iter().map(|own| {
+                let whole = scope.iter().find(|&&id| kernel.nest[id].counter == own.counter);
+                let whole = whole
+                    .map_or(f64::INFINITY, |&id| self.sizes.loops[kernel.nest.position(id)].most);
+                own.window().map_or(whole, |own| own as f64)
+            });
+            bytes += lengths.product::<f64>() * f64::from(ty.bytes());
+            expansions.insert(id, expansion);
+        }
+        (bytes <= if self.machine.has_slots { f64::from(SLOT_BYTES[1]) } else { 512.0 })
+            .then_some(())?;
+        let (innermost, mut groups) = (schedule.innermost_loops(), Vec::new());
+        for range in schedule.groups() {
+            let (entries, is_innermost) = (
+                &schedule.entries[range.clone()],
+                innermost.iter().any(|own| own.contains(&range.start)),
+            );
+            // Aligned statements from different loops have different iterations.
+            let key =
+                |own: &&Entry| own.is_aligned.then(|| &kernel.statements[own.statement].loops);
+            for key_of_part in entries.iter().map(|own| key(&own)).unique() {
+                let part = entries.iter().filter(|own| key(own) == key_of_part).collect_vec();
+                if part.iter().any(|own| is_wanted(own.statement)) {
+                    groups.push(self.group(range.start, &part, is_innermost, &expansions, author));
+                }
+            }
+        }
+        let shared = groups
+            .iter()
+            .map(|a| groups.iter().map(|b| schedule.common_depth(a.place, b.place)).collect())
+            .collect();
+        let size = groups
+            .iter()
+            .map(|own| own.throughput.work.iter().map(|own| own.instructions()).sum::<f64>())
+            .sum();
+        Some(Profile {
+            author,
+            machine: *self.machine,
+            groups,
+            shared,
+            checks: self.checks as f64,
+            size,
+        })
+    }
+
+    fn group(
+        &self,
+        place: usize,
+        entries: &[&Entry],
+        is_innermost: bool,
+        expansions: &FxHashMap<ArrayId, Expansion>,
+        author: Author,
+    ) -> Group {
+        let (kernel, first, serial) = (self.kernel, entries[0], entries[0].depth());
+        let (throughput, loops) = (
+            self.throughput(entries, is_innermost, expansions),
+            &kernel.statements[first.statement].loops,
+        );
+        let levels = first.levels.iter().map(|level| {
+            let source = kernel.nest.position(level.source);
+            let owner = |var| first.levels[..serial].iter().position(|own| own.var == var);
+            let (size, copies) = (
+                &self.sizes.loops[source],
+                level.copies().map(|(count, var)| (count as f64, owner(var))),
+            );
+            LevelShape {
+                source,
+                step: level.step as f64,
+                is_slanted: size.is_slanted,
+                is_constant: size.class.is_none(),
+                copies,
+            }
+        });
+        let levels = levels.collect_vec();
+        let is_blocked =
+            |at: usize| levels.iter().any(|own| own.copies.is_some_and(|own| own.1 == Some(at)));
+        let stores = || {
+            throughput.streams.iter().filter(|own| {
+                kernel.accesses[own.access].writes
+                    && !(own.is_in_register && own.steps[..serial].last() != Some(&0))
+            })
+        };
+        let is_reduced = |&at: &usize| {
+            is_innermost
+                && !is_blocked(at)
+                && levels[at].step == 1.0
+                && stores().all(|own| own.steps[at] == 0)
+        };
+        let accumulates_from =
+            (0..serial).rev().take_while(is_reduced).last().unwrap_or(serial.saturating_sub(1));
+        let copies: f64 = levels
+            .iter()
+            .zip(&first.levels)
+            .filter(|own| matches!(own.1.role, Role::Unrolled(..)))
+            .filter_map(|own| own.0.copies)
+            .map(|own| own.0)
+            .product();
+        let mut nodes = copies
+            * entries
+                .iter()
+                .map(|own| kernel.statements[own.statement].nodes.len() as f64)
+                .sum::<f64>();
+        let is_unrolled = |&at: &usize| {
+            let trips = self.sizes.loops[levels[at].source].most / levels[at].step;
+            nodes *= trips;
+            is_innermost
+                && levels[at].is_constant
+                && trips <= MOST_UNROLLED_TRIPS as f64
+                && nodes <= MOST_UNROLLED_NODES as f64
+        };
+        let unrolled_from =
+            (accumulates_from..serial).rev().take_while(is_unrolled).last().unwrap_or(serial);
+        let (mut triangular, mut has_diagonal) = (Vec::new(), false);
+        let is_plain = serial == levels.len()
+            || !loops.iter().any(|&id| self.sizes.loops[kernel.nest.position(id)].is_slanted)
+                && first.counters.iter().all(|own| own.terms().len() <= 2);
+        for bound in first.domain(kernel).filter(|_| !is_plain).unwrap_or_default() {
+            let has = |at: usize| bound.factor(first.levels[at].var) != 0;
+            for copy in (serial..levels.len()).filter(|&at| has(at) && author == Author::Us) {
+                let is_other = |at: usize| has(at) && levels[at].source != levels[copy].source;
+                match is_innermost && is_other(serial - 1) {
+                    true => triangular.push(copy),
+                    false => has_diagonal |= (0..levels.len()).any(is_other),
+                }
+            }
+        }
+        let is_harmless = entries
+            .iter()
+            .flat_map(|own| &kernel.statements[own.statement].nodes)
+            .all(|&id| kernel.nodes[id].guard.is_none());
+        let is_padded = author == Author::Us
+            && throughput.only_accumulates
+            && is_harmless
+            && !is_blocked(serial - 1)
+            && stores().all(|own| own.steps[serial..].iter().all(|&step| step != 0));
+        let (regions, sources) = self.regions(first, &throughput, expansions);
+        let is_pinned = first.is_aligned
+            && (loops.len() < kernel.deepest_loops().len()
+                && first.ties.iter().any(|own| first.ties.contains(&-own.clone())));
+        let own_loops = loops
+            .iter()
+            .map(|&id| kernel.nest.position(id))
+            .map(|at| (at, self.sizes.loops[at].is_slanted));
+        Group {
+            place,
+            serial,
+            lanes: first.lanes().map(|_| levels.len() - 1),
+            hardware_lanes: entries
+                .iter()
+                .map(|own| self.machine.vector_bytes / kernel.widest_bytes(own.statement))
+                .min()
+                .unwrap_or(1)
+                .max(1)
+                .into(),
+            is_innermost,
+            accumulates_from,
+            unrolled_from,
+            triangular: triangular.into_iter().unique().collect(),
+            has_diagonal,
+            is_padded,
+            levels,
+            throughput,
+            regions,
+            sources,
+            own_loops: is_pinned.then(|| own_loops.collect()),
+        }
+    }
+
+    fn regions(
+        &self,
+        entry: &Entry,
+        throughput: &Throughput,
+        expansions: &FxHashMap<ArrayId, Expansion>,
+    ) -> (Vec<Region>, Vec<(Region, usize)>) {
+        let mut all: Vec<(Region, Option<usize>, Vec<i64>)> = Vec::new();
+        for stream in throughput.streams.iter().filter(|own| !own.is_in_register) {
+            let (access, mut axes) =
+                (&self.kernel.accesses[stream.access], SmallVec::<[Axis; 4]>::new());
+            // A source loop's last level is the one that takes single steps.
+            for (at, level) in entry
+                .levels
+                .iter()
+                .enumerate()
+                .filter(|own| own.1.step == 1 && stream.steps[own.0] != 0)
+            {
+                let (stride, levels) = (
+                    stream.steps[at].wrapping_abs(),
+                    entry.levels.iter().positions(|own| own.source == level.source).collect(),
+                );
+                match axes.iter_mut().find(|own| own.stride == stride) {
+                    Some(axis) => axis.loops.push(levels),
+                    None => axes.push(Axis { stride, loops: [levels].into_iter().collect() }),
+                }
+            }
+            let shape = axes.iter().map(|own| own.stride).fold(0, i64::wrapping_add);
+            let is_same = |own: &&mut (Region, Option<usize>, Vec<i64>)| {
+                own.0.key.0 == access.array.index()
+                    && own.1 == stream.packed_at
+                    && own
+                        .0
+                        .axes
+                        .iter()
+                        .map(|own| (own.stride, &own.loops))
+                        .eq(axes.iter().map(|own| (own.stride, &own.loops)))
+            };
+            if let Some((region, _, origins)) = all.iter_mut().find(is_same) {
+                let is_near = |&own: &i64| {
+                    stream.origin.wrapping_sub(own).unsigned_abs() < 4 * u64::from(LINE_BYTES)
+                };
+                origins.extend((!origins.iter().any(is_near)).then_some(stream.origin));
+                (region.rows, region.writes) =
+                    (origins.len() as f64, region.writes || access.writes);
+                continue;
+            }
+            let twins = all.iter().filter(|own| own.0.key.0 == access.array.index()).count() as i64;
+            let (key, buffer_depth) = (
+                (access.array.index(), shape.wrapping_add(twins)),
+                expansions.get(&access.array).map(|own| own.depth),
+            );
+            let region = Region {
+                key,
+                bytes: stream.ty.bytes().into(),
+                axes,
+                rows: 1.0,
+                writes: access.writes,
+                buffer_depth,
+            };
+            all.push((region, stream.packed_at, vec![stream.origin]));
+        }
+        let sources = all.iter().filter_map(|own| Some((own.0.clone(), own.1?))).collect();
+        let regions = all.into_iter().map(|(own, packed_at, _)| Region {
+            buffer_depth: packed_at.or(own.buffer_depth),
+            ..own
+        });
+        (regions.collect(), sources)
+    }
+}
+
+impl Group {
+    fn extents(&self, scenario: &Scenario) -> Extents {
+        let mut extents = Extents::default();
+        for (at, level) in self.levels.iter().enumerate() {
+            let whole =
+                (scenario.trips[level.source] / if level.is_slanted { 2.0 } else { 1.0 }).max(1.0);
+            let outer = self.levels[..at].iter().rfind(|own| own.source == level.source);
+            let span = outer.map_or(whole, |own| own.step.min(whole));
+            extents.spans.push(span);
+            extents.trips.push((span / level.step).max(1.0));
+        }
+        extents
+    }
+
+    /// The cycles in the core and at the edges, and for packing.
+    fn computing(
+        &self,
+        profile: &Profile,
+        extents: &Extents,
+        scenario: &Scenario,
+        weights: &Weights,
+    ) -> f64 {
+        let (machine, own, is_ours) =
+            (&profile.machine, &self.throughput, profile.author == Author::Us);
+        let mut work = own.work[0];
+        work += own.work[1].times(scenario.passes_tests.into());
+        let share = work.instructions() / (own.work[0].instructions() + own.work[1].instructions());
+        // At an edge, a chain goes through memory.
+        let [scalar, vector] = own.alone.map(|alone| {
+            share * alone.cycles(machine, weights) + if is_ours { weights.edge } else { 0.5 }
+        });
+        if let Some(loops) = &self.own_loops {
+            return scalar
+                * loops
+                    .iter()
+                    .map(|&(at, is_slanted)| {
+                        scenario.trips[at] / if is_slanted { 2.0 } else { 1.0 }
+                    })
+                    .product::<f64>();
+        }
+        // The whole blocks of each level, and the copies that are left over.
+        let (mut trips, mut left) =
+            (extents.trips.clone(), SmallVec::<[(usize, f64, f64); 3]>::new());
+        for (at, level) in self.levels.iter().enumerate() {
+            let Some((count, Some(owner))) = level.copies else { continue };
+            let whole = scenario.trips[level.source];
+            let is_uneven = level.is_slanted
+                || self.has_diagonal
+                || self.triangular.contains(&at) && Some(owner + 1) == Some(self.serial);
+            let (span, tiles) = (extents.spans[owner], (whole / extents.spans[owner]).max(1.0));
+            let rest =
+                if is_uneven { (count - 1.0).min(span) } else { (whole % count / tiles).min(span) };
+            trips[owner] = (span - rest) / count;
+            left.push((at, rest, if is_uneven { 1.5 } else { (rest > 0.0) as u8 as f64 / tiles }));
+        }
+        let owner = |at: usize| self.levels[at].copies.and_then(|own| own.1).expect("it is a copy");
+        let count = |at: usize| self.levels[at].copies.map_or(1.0, |own| own.0);
+        let (mut staged, mut edges) = (0.0, 0.0);
+        let whole_blocks: f64 = trips[..self.accumulates_from].iter().product();
+        let instances: f64 = extents.trips[..self.serial].iter().product::<f64>()
+            * (self.serial..self.levels.len()).map(|at| extents.spans[at]).product::<f64>();
+        if self.is_padded {
+            left.iter().for_each(|&(at, _, partial)| trips[owner(at)] += partial);
+            staged = (trips[..self.accumulates_from].iter().product::<f64>() - whole_blocks)
+                * (self.serial..self.levels.len()).map(count).product::<f64>()
+                * 0.6;
+        }
+        for &(at, rest, _) in &left {
+            let (span, is_lanes) = (extents.spans[owner(at)], Some(at) == self.lanes);
+            let is_short = scenario.trips[self.levels[at].source] < count(at);
+            let lanes = if is_lanes { rest % self.hardware_lanes } else { 0.0 };
+            let each = match self.lanes {
+                None => scalar.max(own.chain[0].min(4.0)),
+                Some(_) if is_lanes => {
+                    (lanes * scalar
+                        + (rest - lanes) / self.hardware_lanes * vector
+                        + weights.block_entry * f64::from(is_ours))
+                        / rest.max(1.0)
+                }
+                Some(_) => vector / self.hardware_lanes,
+            };
+            edges += instances * rest / span * each * f64::from(!self.is_padded || is_short);
+        }
+        for &at in self.triangular.iter().filter(|&&at| owner(at) + 1 != self.serial) {
+            let each = if self.lanes.is_none() || Some(at) == self.lanes {
+                0.5 * scalar
+            } else {
+                0.6 * vector / self.hardware_lanes
+            };
+            let length = scenario.trips[self.levels[self.serial - 1].source] / 2.0;
+            edges += instances * (count(at) / 2.0 / length).min(1.0) * each
+                / self.triangular.len() as f64;
+        }
+
+        let entries = |depth: usize| trips[..depth].iter().product::<f64>();
+        let (iterations, runs) = (entries(self.serial), entries(self.accumulates_from));
+        // The chains of short loops run side by side, as the next starts before the last has ended.
+        let overlap =
+            (weights.window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
+        let chain =
+            (own.chain[0] + own.chain[1] * weights.forwarding * f64::from(is_ours)) / overlap;
+        let mut cycles = iterations
+            * work.cycles(machine, weights).max(if self.is_innermost { chain } else { 0.0 });
+        let entry = if is_ours { weights.entry } else { weights.llvm_entry };
+        for at in (self.accumulates_from..self.unrolled_from).filter(|_| self.is_innermost) {
+            let is_surprise = trips[at] > PREDICTED_TRIPS || self.levels[at].is_slanted;
+            cycles += entries(at)
+                * (if at == self.accumulates_from { entry } else { entry / 3.0 }
+                    + weights.surprise * f64::from(is_surprise));
+        }
+        let setting_up = weights.block_entry
+            * f64::from(is_ours && !left.is_empty())
+            * if self.is_innermost { 1.0 + own.packed.len() as f64 / 2.0 } else { 0.3 };
+        let folding = 8.0 * f64::from(own.has_reduction);
+        let runs = if self.is_innermost { runs } else { iterations };
+        cycles += runs
+            * (own.hoisted * weights.load
+                + own.accumulators * (weights.load + weights.store)
+                + setting_up
+                + folding);
+        for packed in &own.packed {
+            let is_first = |&at: &usize| {
+                packed.levels >> at & 1 == 1
+                    || self.levels[at..].iter().zip(at..).any(|(own, other)| {
+                        own.source == self.levels[at].source && packed.levels >> other & 1 == 1
+                    })
+            };
+            let elements = extents.trips[..packed.depth].iter().product::<f64>()
+                * (packed.depth..self.levels.len())
+                    .filter(is_first)
+                    .map(|at| extents.trips[at])
+                    .product::<f64>();
+            let lanes = f64::from(machine.vector_bytes / packed.ty.bytes());
+            cycles += elements
+                * match self.lanes.is_some_and(|at| packed.levels >> at & 1 == 1) {
+                    true if packed.is_transposed => weights.transposing / lanes,
+                    true => weights.packing / lanes,
+                    false => weights.scalar_packing,
+                };
+        }
+        cycles + edges + staged * weights.staging
+    }
+}
+
+impl Profile {
+    pub fn cycles(&self, scenario: &Scenario, weights: &Weights) -> f64 {
+        let (caches, collides) = (self.machine.cache_bytes, scenario.has_colliding_strides);
+        let extents = self.groups.iter().map(|own| own.extents(scenario)).collect_vec();
+        // For each group, region and level.
+        let footprints = self.groups.iter().zip(&extents).map(|(group, extents)| {
+            let each = |own: &Region| {
+                (0..=group.serial)
+                    .map(|from| own.footprint(from, extents, collides))
+                    .collect::<SmallVec<[Footprint; 9]>>()
+            };
+            group.regions.iter().filter(|_| group.own_loops.is_none()).map(each).collect_vec()
+        });
+        let footprints = footprints.collect_vec();
+        let costs = [
+            [weights.scatter_1, weights.scatter_2, weights.scatter_3],
+            [weights.stream_1, weights.stream_2, weights.stream_3],
+        ];
+        let mut cycles = if self.author == Author::Us {
+            weights.call + weights.check * self.checks
+        } else {
+            0.0
+        };
+        let mut together: Vec<((usize, i64), Footprint)> = Vec::new();
+        for (index, (group, extents)) in self.groups.iter().zip(&extents).enumerate() {
+            // The outermost level from which on all fits each cache.
+            let mut fitting = [group.serial; 3];
+            for from in (0..group.serial).rev() {
+                together.clear();
+                for other in (0..self.groups.len())
+                    .filter(|&other| other == index || self.shared[index][other] >= from)
+                {
+                    for (region, all) in self.groups[other].regions.iter().zip(&footprints[other]) {
+                        let own = all[from.min(all.len() - 1)];
+                        match together.iter_mut().find(|known| known.0 == region.key) {
+                            Some(known) => {
+                                known.1 = if own.lines > known.1.lines { own } else { known.1 }
+                            }
+                            None => together.push((region.key, own)),
+                        }
+                    }
+                }
+                let fits = traffic::fit(together.iter().map(|own| own.1), caches);
+                (0..3).filter(|&at| fits[at]).for_each(|at| fitting[at] = from);
+                if !fits[2] {
+                    break;
+                }
+            }
+            let (mut waiting, mut packing) = (0.0, 0.0);
+            for (cache, &inner) in fitting.iter().enumerate().filter(|own| *own.1 > 0) {
+                let (from, repeats) =
+                    (inner - 1, extents.trips[..inner - 1].iter().product::<f64>());
+                for (region, all) in group.regions.iter().zip(&footprints[index]) {
+                    // An earlier statement has just brought it in.
+                    let is_warm = (0..index).any(|other| {
+                        self.shared[index][other] >= inner
+                            && self.groups[other].own_loops.is_none()
+                            && self.groups[other].regions.iter().any(|own| own.key == region.key)
+                    });
+                    // A buffer that fits is not pushed out by what streams past it.
+                    let is_resident = region.buffer_depth.is_some()
+                        && traffic::fit([all[0]].into_iter(), caches)[cache]
+                        && cache > 0;
+                    let cost =
+                        costs[usize::from(region.is_followed(from, group.serial, all))][cache];
+                    waiting += repeats
+                        * all[from].lines
+                        * cost
+                        * if region.writes { weights.writing } else { 1.0 }
+                        * f64::from(!is_warm && !is_resident);
+                }
+                for (region, depth) in &group.sources {
+                    let from = from.min(*depth);
+                    packing += extents.trips[..from].iter().product::<f64>()
+                        * region.footprint(from, extents, collides).lines
+                        * costs[0][cache];
+                }
+            }
+            for (region, _) in group.sources.iter().filter(|_| fitting[2] == 0 || collides) {
+                let whole = region.footprint(0, extents, collides);
+                let fits = traffic::fit([whole].into_iter(), caches);
+                packing += (0..3)
+                    .filter(|&at| fitting[at] == 0 && !fits[at])
+                    .map(|at| whole.lines * costs[0][at])
+                    .sum::<f64>();
+            }
+            let computing = group.computing(self, extents, scenario, weights);
+            cycles += computing.max(waiting) + weights.exposed * computing.min(waiting) + packing;
+        }
+        cycles
+    }
+
+    /// Whether a row whose length is a parameter is walked across.
+    pub fn has_symbolic_strides(&self) -> bool {
+        self.groups
+            .iter()
+            .flat_map(|own| &own.regions)
+            .flat_map(|own| &own.axes)
+            .any(|own| is_symbolic(own.stride))
+    }
+}

@@ -1,0 +1,388 @@
+//! Chooses directives for a nest that has none. They are then checked and applied like any others.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `candidates` | register blocks, tiles and panels that suit the nest and the machine |
+//! | `cost` | the cycles of a schedule, from `throughput` and `traffic`, at any of `sizes` |
+//! | `vectors` | vectors for the loops that no directive names |
+//! | `conditions` | the calls for which a plan pays |
+
+mod candidates;
+mod conditions;
+mod cost;
+mod model;
+mod operations;
+mod sizes;
+mod throughput;
+mod traffic;
+mod vectors;
+mod weights;
+
+use itertools::Itertools;
+
+use self::candidates::{Blocking, Busiest};
+use self::conditions::Race;
+pub use self::cost::{Author, Profile};
+pub use self::model::Model;
+pub use self::sizes::Scenario;
+pub use self::weights::Weights;
+use super::kernel::{Address, Kernel, Op, StatementId};
+use super::obstacle::Obstacle;
+use super::schedule::{Checker, Directions, Request, Schedule};
+use crate::directive::{Conditions, Directive};
+use crate::model::LoopId;
+
+/// Each pair of arrays may need a run-time check.
+const MOST_ARRAYS: usize = 24;
+/// To skip a loop that is no longer than this saves little.
+const SHORT: f64 = 16.0;
+/// At the usual sizes, a plan must be estimated to take less than this share of the time.
+const WORTH_IT: f64 = 0.8;
+/// LLVM does more for a nest that its author has tiled than we estimate.
+const WORTH_IT_IF_TILED: f64 = 0.5;
+/// How many register blocks get their tiles and a full estimate.
+const MOST_REFINED: usize = 5;
+/// A block of so many instructions costs as much as a tenth more time would.
+const LARGE_BODY: f64 = 600.0;
+/// How much a small size counts, a middling one, a large one, and a large one whose rows collide.
+const IMPORTANCE: [f64; 4] = [0.2, 0.3, 0.35, 0.15];
+/// A fusion must take less than this share of the best time without it.
+const WORTH_FUSING: f64 = 0.85;
+const MOST_CLASSES: usize = 7;
+
+/// The directives of one plan, in the order in which they apply.
+#[derive(Clone)]
+pub struct Candidate {
+    pub directives: Vec<Directive>,
+    pub profile: std::rc::Rc<Profile>,
+    /// Its time as a share of the original's, at the usual sizes.
+    pub share: f64,
+    /// It leaves the outermost loop as it is.
+    pub is_inside: bool,
+    blocks: Vec<f64>,
+}
+
+pub struct Planner<'p, 'a> {
+    pub checker: &'p mut Checker<'a>,
+    model: &'p Model<'a>,
+    /// The outermost loop, or those that are to be fused.
+    roots: &'p [LoopId],
+    pub original: Profile,
+    usual: Vec<(Scenario, f64)>,
+    /// The directives of the most promising plan that the dependences forbid.
+    pub forbidden: Option<(f64, Vec<Directive>)>,
+}
+
+/// A schedule that blocks are tried on.
+struct Base<'a> {
+    directives: Vec<Directive>,
+    schedule: Schedule,
+    directions: Directions,
+    busiest: Busiest<'a>,
+}
+
+/// Nests that the planner leaves, though a change may be legal and look fast.
+pub fn check_hazards(model: &Model) -> Result<(), Obstacle> {
+    let kernel: &Kernel = model.kernel;
+    let in_memory = kernel
+        .statements
+        .iter()
+        .flat_map(|own| &own.accesses)
+        .filter(|&&own| !kernel.is_scalar(own));
+    if in_memory.map(|&own| kernel.accesses[own].array).unique().count() > MOST_ARRAYS
+        || model.sizes.classes > MOST_CLASSES
+    {
+        return Err(Obstacle::TooLarge);
+    }
+    // One test can skip a long loop whole. In another order, that test may run at every point.
+    for statement in &kernel.statements {
+        for test in statement.guard.map_or(Vec::new(), |own| kernel.conjuncts(own)) {
+            let depth = |id: super::kernel::NodeId| match kernel.nodes[id].op {
+                Op::Index(_) => model.indices[id].depth(),
+                Op::Load(own)
+                    if kernel.is_scalar(own)
+                        || !matches!(kernel.accesses[own].address, Address::Offset(_)) =>
+                {
+                    kernel.accesses[own].loops.len()
+                }
+                Op::Load(own) => model.accesses[own].depth(),
+                _ => 0,
+            };
+            let depth = kernel.slice([test]).into_iter().map(depth).max().unwrap_or(0);
+            let is_long = |&&id: &&LoopId| model.sizes.loops[kernel.nest.position(id)].most > SHORT;
+            if let Some(&id) = statement.loops[depth.min(statement.loops.len())..]
+                .iter()
+                .find(is_long)
+                .filter(|_| depth > 0)
+            {
+                return Err(Obstacle::Skips(id));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl<'p, 'a> Planner<'p, 'a> {
+    pub fn new(checker: &'p mut Checker<'a>, model: &'p Model<'a>, roots: &'p [LoopId]) -> Self {
+        let (kernel, mut schedule) = (model.kernel, model.as_llvm_unrolls());
+        if !model.has_reloads {
+            let directions = Directions::new(&Schedule::original(kernel), checker).that_bind_llvm();
+            model.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
+                directions.allow(own, scope)
+            });
+        }
+        let original = model
+            .profile(&schedule, checker.atoms, Author::Llvm, |_| true)
+            .expect("it needs no buffers");
+        // Lengths at which the data is in the second level of the cache, and beyond it.
+        let is_open = |id: &&LoopId| model.sizes.loops[kernel.nest.position(**id)].class.is_some();
+        let lengths = match kernel.deepest_loops().iter().filter(is_open).count() {
+            0 | 1 => [1e3, 3e4, 2e6],
+            2 => [60.0, 300.0, 1900.0],
+            3 => [60.0, 250.0, 1100.0],
+            _ => [20.0, 44.0, 100.0],
+        };
+        let usual = itertools::izip!([0, 1, 2, 2], [false, false, false, true]).map(
+            |(at, has_colliding_strides)| {
+                let scenario = Scenario {
+                    has_colliding_strides,
+                    ..model.sizes.scenario(&vec![lengths[at]; model.sizes.classes])
+                };
+                let cycles = original.cycles(&scenario, &Weights::default());
+                (scenario, cycles)
+            },
+        );
+        let usual = usual.collect();
+        Self { checker, model, roots, original, usual, forbidden: None }
+    }
+
+    /// A geometric mean.
+    fn share(&self, profile: &Profile) -> f64 {
+        let each = self.usual.iter().zip(IMPORTANCE);
+        let each = each.map(|((own, original), importance)| {
+            importance * (profile.cycles(own, &Weights::default()) / original).ln()
+        });
+        each.sum::<f64>().exp()
+    }
+
+    fn applied(&mut self, from: &Schedule, directives: &[Directive]) -> Option<Schedule> {
+        let mut schedule = from.clone();
+        for directive in directives {
+            schedule
+                .apply(
+                    &Request { directive: directive.clone(), loops: self.roots.to_vec() },
+                    self.checker,
+                )
+                .ok()?;
+        }
+        Some(schedule)
+    }
+
+    fn base(&mut self, directives: Vec<Directive>, within: &[LoopId]) -> Option<Base<'p>> {
+        let schedule = self.applied(&Schedule::original(self.model.kernel), &directives)?;
+        let (busiest, directions) = (
+            Busiest::new(self.model, &schedule, within)?,
+            Directions::new(&schedule, self.checker),
+        );
+        Some(Base { directives, schedule, directions, busiest })
+    }
+
+    /// With `only`, the estimate is of one statement's loop alone. It is quicker.
+    fn estimate(
+        &mut self,
+        base: &Base,
+        blocking: &Blocking,
+        only: Option<StatementId>,
+    ) -> Option<Candidate> {
+        let made =
+            [true, false].map(|with_siblings| base.busiest.directives(blocking, with_siblings));
+        let mut each = made.into_iter().dedup().filter_map(|directives| {
+            let schedule = self.applied(&base.schedule, &directives)?;
+            Some((
+                base.directions.allow(&schedule, 0..schedule.entries.len()),
+                directives,
+                schedule,
+            ))
+        });
+        let first = each.next()?;
+        let (is_allowed, directives, mut schedule) =
+            if first.0 { first } else { each.find(|own| own.0).unwrap_or(first) };
+        // A plain change of order is what an author would try, so the remark says what forbids it.
+        let is_plain = blocking.jams.is_empty()
+            && blocking.vector.is_none()
+            && blocking.tiles.is_empty()
+            && base.directives.is_empty();
+        (is_allowed || is_plain).then_some(())?;
+        let is_wanted = |id| only.is_none_or(|own| own == id);
+        let (model, atoms) = (self.model, &mut *self.checker.atoms);
+        model.vectorise(&mut schedule, atoms, Author::Us, |own, scope, _| {
+            own.entries[scope.clone()].iter().any(|own| is_wanted(own.statement))
+                && base.directions.allow(own, scope)
+        });
+        let profile = model.profile(&schedule, atoms, Author::Us, is_wanted)?;
+        let share = self.share(&profile) * (1.0 + 0.1 * profile.size / LARGE_BODY);
+        let directives = [base.directives.clone(), directives].concat();
+        if !is_allowed {
+            self.forbidden =
+                self.forbidden.take().filter(|own| own.0 < share).or(Some((share, directives)));
+            return None;
+        }
+        let mut blocks = vec![1.0f64; model.sizes.loops.len()];
+        for level in schedule.entries.iter().flat_map(|own| &own.levels) {
+            let at = model.kernel.nest.position(level.source);
+            blocks[at] =
+                blocks[at].max(level.copies().map_or(1.0, |own| (own.0 * level.step) as f64));
+        }
+        let is_inside = blocking.is_inside()
+            && base
+                .directives
+                .iter()
+                .all(|own| matches!(own, Directive::On(names, _) if names[0].number > 1));
+        Some(Candidate { directives, profile: profile.into(), share, is_inside, blocks })
+    }
+
+    fn bases(&mut self) -> Vec<Base<'p>> {
+        let kernel = self.model.kernel;
+        let mut all = Vec::from_iter(self.base(Vec::new(), self.roots));
+        let Some(first) = all.first() else { return all };
+        let loops = &kernel.statements[first.busiest.statement].loops;
+        let name = |id: LoopId| {
+            [crate::directive::LoopName { number: kernel.nest.position(id) + 1, tile: 0 }]
+        };
+        let mut others = Vec::new();
+        // A loop can be jammed or moved unless the dependences stand in the way.
+        let mut is_free = |depth: usize| {
+            let jammed =
+                self.applied(&first.schedule, &[Directive::UnrollAndJam(2).on(name(loops[depth]))]);
+            jammed.is_some_and(|own| first.directions.allow(&own, 0..own.entries.len()))
+        };
+        let may_align = loops.len() > 2 && !(is_free(0) && is_free(1));
+        // Each row may then start before the one above it has ended.
+        if let Some(outer) = loops.len().checked_sub(2).filter(|&own| !is_free(own)) {
+            others.push(Directive::Skew(1).on(name(loops[outer])));
+        }
+        if kernel.statements.iter().filter(|own| own.loops == *loops).count() > 1 {
+            others.push(Directive::Distribute.on(name(loops[loops.len() - 1])));
+        }
+        all.extend(others.into_iter().filter_map(|own| self.base(vec![own], self.roots)));
+        // The elements may have to be taken in the opposite order.
+        let reversed =
+            loops.iter().map(|&id| vec![Directive::Align, Directive::Reverse.on(name(id))]);
+        for directives in [vec![Directive::Align]].into_iter().chain(reversed).filter(|_| may_align)
+        {
+            let Some(base) = self.base(directives, self.roots) else { break };
+            let tiling = Directive::Tile(vec![2; loops.len()]);
+            if self
+                .applied(&base.schedule, &[tiling])
+                .is_some_and(|own| base.directions.allow(&own, 0..own.entries.len()))
+            {
+                all.push(base);
+                break;
+            }
+        }
+        all
+    }
+
+    /// Whether two of the loops are equally long and pass over one array, with no more work than such a pass.
+    fn repeats_a_pass(&self) -> bool {
+        let (model, kernel) = (self.model, self.model.kernel);
+        let deepest = kernel.statements.iter().max_set_by_key(|own| own.loops.len());
+        let passes = deepest.into_iter().flat_map(|statement| {
+            let moving = statement.accesses.iter().filter(|&&own| {
+                !kernel.is_scalar(own) && model.accesses[own].moves_with_all(statement.loops.len())
+            });
+            moving.map(|&own| (kernel.accesses[own].array, statement.loops.first()))
+        });
+        self.roots
+            .iter()
+            .map(|&id| &kernel.nest[id].bounds)
+            .zip(self.roots)
+            .map(|(bounds, &id)| {
+                bounds
+                    .iter()
+                    .map(|own| own.only(|var, _| var != kernel.nest[id].counter) + own.constant)
+                    .collect_vec()
+            })
+            .all_equal()
+            && !passes.unique().map(|own| own.0).all_unique()
+    }
+
+    /// Those that beat the best plans of the loops by themselves.
+    fn fusions(&mut self, is_eager: bool) -> Vec<Candidate> {
+        let fused = (is_eager || self.repeats_a_pass())
+            .then(|| self.base(vec![Directive::Fuse], self.roots));
+        let mut found = self.best_on(fused.flatten().as_slice());
+        if !is_eager && found.first().is_some_and(|own| self.is_worth_it(own.share)) {
+            let mut apart = 1.0;
+            for root in self.roots {
+                let base = self.base(Vec::new(), std::slice::from_ref(root));
+                apart -= 1.0
+                    - self.best_on(base.as_slice()).first().map_or(1.0, |own| own.share.min(1.0));
+            }
+            found.retain(|own| own.share < WORTH_FUSING * apart);
+        }
+        found
+    }
+
+    /// The plans that the distances of the dependences allow, the best first.
+    pub fn candidates(&mut self, is_eager: bool) -> Vec<Candidate> {
+        if self.roots.len() > 1 {
+            return self.fusions(is_eager);
+        }
+        let bases = self.bases();
+        self.best_on(&bases)
+    }
+
+    fn best_on(&mut self, bases: &[Base]) -> Vec<Candidate> {
+        let (mut ranked, mut found) = (Vec::new(), Vec::new());
+        for base in bases {
+            let is_distributed =
+                base.directives.iter().any(|own| *own.bare() == Directive::Distribute);
+            let only = Some(base.busiest.statement).filter(|_| !is_distributed);
+            for blocking in base.busiest.blockings() {
+                let plain =
+                    self.estimate(base, &blocking, only).map(|own| (own.share, blocking.clone()));
+                let plain = plain.or_else(|| {
+                    let bounded = base.busiest.with_room_for_scalars(&blocking);
+                    self.estimate(base, Some(&bounded).filter(|own| **own != blocking)?, only)
+                        .map(|own| (own.share, bounded))
+                });
+                let packed = base
+                    .busiest
+                    .tilings(&blocking)
+                    .into_iter()
+                    .next()
+                    .filter(|own| !own.packs.is_empty());
+                let packed =
+                    packed.and_then(|own| self.estimate(base, &own, only)).map(|own| own.share);
+                let least = plain.iter().map(|own| own.0).chain(packed).reduce(f64::min);
+                ranked
+                    .extend(least.map(|least| (least, base, plain.map_or(blocking, |own| own.1))));
+            }
+        }
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, base, blocking) in ranked.into_iter().take(MOST_REFINED) {
+            let tilings = [blocking.clone()].into_iter().chain(base.busiest.tilings(&blocking));
+            found.extend(tilings.filter_map(|own| {
+                // Of two that are alike, the simpler is the surer.
+                let extras = 1.0 + 0.01 * (own.tiles.len() + own.packs.len()) as f64;
+                self.estimate(base, &own, None)
+                    .map(|found| Candidate { share: found.share * extras, ..found })
+            }));
+        }
+        found.retain(|own| !own.directives.is_empty() || self.model.has_reloads);
+        found.sort_by(|a, b| a.share.total_cmp(&b.share));
+        found
+    }
+
+    pub fn is_worth_it(&self, share: f64) -> bool {
+        share < if self.model.sizes.is_tiled() { WORTH_IT_IF_TILED } else { WORTH_IT }
+    }
+}
+
+impl Candidate {
+    /// Absent if it is sure to pay nowhere.
+    pub fn conditions(&self, model: &Model, original: &Profile) -> Option<Conditions> {
+        Race { model, original, plan: &self.profile, blocks: self.blocks.clone() }.conditions()
+    }
+}
