@@ -47,6 +47,15 @@ KERNEL void restrict_for_one_iteration(int *to, const int *from, int n) {
     add(&to[x], &from[x]);
 }
 
+// LLVM makes one switch of the loop's own test and the first one in its body.
+KERNEL void test_beside_the_exit(int *to, int n, int m) {
+#pragma xTool tile sizes(3, 3) // expected-remark {{applied}}
+  for (int y = n; y != 0; y--)
+    if (y != 4)
+      for (int x = 0; x < m; x++)
+        to[y * m + x] += y;
+}
+
 int main(void) {
   FILL(bytes);
   FILL(words);
@@ -55,6 +64,7 @@ int main(void) {
   counters_missing_from_subscripts(words + 20, 30);
   restrict_for_one_iteration(words + 301, words + 300, 40);
   restrict_for_one_iteration(words + 500, words + 400, 40);
+  test_beside_the_exit(words, 7, 11);
   SHOW(bytes);
   SHOW(words);
 }

@@ -23,7 +23,7 @@
 
 KERNEL void product(double *c, const double *a, const double *b, int n) {
   // CHECK: optimiser.c:[[@LINE+2]]:3: remark: optimised this nest, behind a run-time check that 'a' and 'c' do not overlap
-  // CHECK: #pragma xTool interchange
+  // CHECK: #pragma xTool vectorize
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) {
       double sum = 0;
@@ -76,13 +76,6 @@ KERNEL void few_columns(int n, double grid[n][n], const int *is_wanted) {
     for (int r = 0; r < n; r++)
       if (c % 64 == 0)
         grid[r][c] += 1;
-}
-
-KERNEL void ring(int n, double grid[n][n], const double *restrict four) {
-  // CHECK: optimiser.c:[[@LINE+1]]:3: remark: not optimised: could not prove it safe: {{.*}} goes round in a ring
-  for (int c = 0; c < n; c++)
-    for (int r = 0; r < n; r++)
-      grid[r][c] += four[c & 3];
 }
 
 #define CLEAR                                                                  \

@@ -3,7 +3,7 @@
 // RUN: %transform -O3 -mavx2 -fstack-usage -pthread %s && %t | diff %t.expected -
 // RUN: %transform -O3 -mavx2 -flto=thin -fuse-ld=lld -pthread %s && %t | diff %t.expected -
 // RUN: %clang -O3 -mavx512f -mprefer-vector-width=512 -fstack-usage -w %s
-// RUN: awk -F '\t' '/nest/ { n++; if ($2 > 3800 || $3 != "static") exit 1 } END { exit n != 3 }' %t.su
+// RUN: awk -F '\t' '/nest/ { n++; if ($2 > 3800 || $3 != "static") exit 1 } END { exit n != 4 }' %t.su
 // RUN: llvm-nm -u %t.o | not grep malloc
 #include "../directives/Inputs/show.h"
 #include <limits.h>
@@ -53,7 +53,7 @@ KERNEL void spills(double *restrict c, int n) {
 }
 
 void lanes(int n, char *restrict to, const char *restrict from) {
-#pragma xTool unroll_and_jam factor(16) // expected-warning {{might need over 4 KiB of stack}}
+#pragma xTool unroll_and_jam factor(16) // expected-remark {{applied}}
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       to[2 * (i * n + j)] = from[j];

@@ -31,7 +31,7 @@ KERNEL void convert(float *narrow, const double *wide, long n) {
 
 // The stride is loaded only under a test, so the two cannot be checked, and may be one buffer.
 void unchecked(float *narrow, const double *wide, const long *stride, long n) {
-  REVERSE // expected-warning {{cannot be checked before the nest}}
+  REVERSE // expected-warning {{may change '*stride'}}
   for (long i = 1; i < n; i++)
     if (i % 3)
       narrow[i * *stride] = wide[i];

@@ -1,6 +1,6 @@
 // An array is private only if each iteration is proved to fill what it reads.
-// RUN: %clang -O2 -g %listen %s 2>&1 | grep ':3: remark' | FileCheck %s
-// RUN: %clang -O3 -g %listen %s 2>&1 | grep ':3: remark' | FileCheck %s
+// RUN: %clang -O2 -g %listen %s 2>&1 | grep ':3: remark' | sort -t: -nk2 | FileCheck %s
+// RUN: %clang -O3 -g %listen %s 2>&1 | grep ':3: remark' | sort -t: -nk2 | FileCheck %s
 
 #define ROWS int n, int m, float y[restrict][128], const float x[restrict][128]
 void use(float *);

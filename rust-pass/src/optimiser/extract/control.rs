@@ -49,9 +49,9 @@ impl Graph<'_, '_, '_> {
     /// Whether control takes an edge, once it is at a block that dominates the edge's start.
     fn edge(&mut self, start: BlockId, end: BlockId, from: BlockId) -> Condition {
         let (own, path) = (&self.function.blocks[start], self.path(start, Some(from))?);
-        let ends_loop = |id| own.successors.iter().any(|&next| !self.function.contains(id, next));
+        let stays = |&&next: &&BlockId| own.owner.is_none_or(|id| self.function.contains(id, next));
         // A statement runs only in iterations that pass its loop's test, and every loop ends.
-        if own.successors.iter().all_equal() || own.owner.is_some_and(ends_loop) {
+        if !stays(&&end) || own.successors.iter().filter(stays).all_equal() {
             return Ok(path);
         }
         let test = match own.exit {
