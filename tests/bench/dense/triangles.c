@@ -18,17 +18,19 @@ static double *dominant_matrix(int n) {
 #ifdef LIBRARY
 void dgetrf_(int *, int *, double *, int *, int *, int *);
 void dpotrf_(const char *, int *, double *, int *, int *, size_t);
-static int pivots[2000], status;
+static int status;
 #define CALL(name, library) library
 #else
 #define CALL(name, library) name(n, x, a)
 #endif
 
-#define CASE(name, library)                                                                        \
+#define CASE_FROM(name, source, library)                                                           \
   BENCH(name, SIZES) {                                                                             \
     double *x = doubles(n * n), *a = dominant_matrix(n), *input = dominant_matrix(n);              \
-    TIME((memcpy(x, input, sizeof(double[n][n])), CALL(name, library)));                           \
+    int pivots[n];                                                                                 \
+    TIME((memcpy(x, source, sizeof(double[n][n])), CALL(name, library)));                          \
   }
+#define CASE(name, library) CASE_FROM(name, input, library)
 #define GRAM(across) cblas_dsyrk(CblasRowMajor, CblasLower, across, n, n, 1, a, n, 1, x, n)
 #define SOLVE(half)                                                                                \
   cblas_dtrsm(CblasRowMajor, CblasLeft, half, CblasNoTrans, CblasNonUnit, n, n, 1, a, n, x, n)
@@ -157,7 +159,8 @@ KERNEL void cholesky_by_columns(int n, double *l, const double *a) {
     }
   }
 }
-CASE(cholesky_by_columns, CHOLESKY)
+// It reads a, but OpenBLAS works in place.
+CASE_FROM(cholesky_by_columns, a, CHOLESKY)
 
 KERNEL void cholesky_by_updates(int n, double *a, const double *unused) {
   for (int k = 0; k < n; k++) {

@@ -1,5 +1,6 @@
 // With no arguments, lists the kernels and their sizes. With a name and a size,
-// prints the least CPU seconds of one call, and a hash of the first call's data.
+// prints the least CPU seconds of one call, and a hash and the sum of the first
+// call's data.
 
 #include "bench.h"
 
@@ -19,10 +20,11 @@ static struct {
 static struct {
   const unsigned char *start;
   size_t bytes;
+  double (*sum)(const void *start, size_t bytes);
 } arrays[MOST_ARRAYS];
 static int kernel_count, array_count;
 static uint64_t hash, state = 1;
-static double least = 1e9;
+static double least = 1e9, sum;
 
 void enrol(const char *name, const char *sizes, void (*run)(int)) {
   kernels[kernel_count].name = name;
@@ -36,10 +38,17 @@ static unsigned next_random(void) {
 }
 
 #define ARRAYS(name, type, value)                                              \
+  static double sum_##name(const void *start, size_t bytes) {                  \
+    double total = 0;                                                          \
+    for (size_t at = 0; at < bytes / sizeof(type); at++)                       \
+      total += ((const type *)start)[at];                                      \
+    return total;                                                              \
+  }                                                                            \
   void watch_##name(type *memory, size_t count) {                              \
     for (size_t at = 0; at < count; at++)                                      \
       memory[at] = value;                                                      \
     arrays[array_count].start = (const unsigned char *)memory;                 \
+    arrays[array_count].sum = sum_##name;                                      \
     arrays[array_count++].bytes = count * sizeof(type);                        \
   }                                                                            \
   type *name(size_t count) {                                                   \
@@ -64,9 +73,11 @@ long next_batch(void) {
   static long calls;
   if (calls) {
     double seconds = now() - started;
-    for (int array = 0; array < array_count && !spent; array++)
+    for (int array = 0; array < array_count && !spent; array++) {
+      sum += arrays[array].sum(arrays[array].start, arrays[array].bytes);
       for (size_t at = 0; at < arrays[array].bytes; at++)
         hash = (hash ^ arrays[array].start[at]) * 1099511628211U;
+    }
     spent += seconds;
     if (seconds < SHORTEST_BATCH)
       calls *= 2;
@@ -84,7 +95,7 @@ int main(int count, char **arguments) {
       printf("%s, %s\n", kernels[at].name, kernels[at].sizes);
     } else if (!strcmp(arguments[1], kernels[at].name)) {
       kernels[at].run(atoi(arguments[2]));
-      printf("%g %llx\n", least, (unsigned long long)hash);
+      printf("%g %llx %.17g\n", least, (unsigned long long)hash, sum);
     }
   }
 }
