@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::programs::MOST_COMPILE_SECONDS;
+use super::report::{Table, geometric_mean};
 
 /// The places of the entrants.
 pub const PLAIN: usize = 0;
@@ -12,13 +13,14 @@ pub const PLAIN_AGAIN: usize = 2;
 pub const PEERS: usize = 3;
 
 pub struct Standings {
-    pub title: String,
+    pub suite: String,
+    pub march: String,
     pub entrants: Vec<Entrant>,
     pub cases: Vec<Case>,
 }
 
 pub struct Entrant {
-    pub name: &'static str,
+    pub name: String,
     pub compile_seconds: f64,
     /// The files on which it ran out of time.
     pub abandoned: Vec<String>,
@@ -37,24 +39,63 @@ pub fn is_slower(speed_up: f64) -> bool {
     speed_up * 1.05 < 1.0
 }
 
-fn geometric_mean(cases: &[Case], entrant: usize) -> f64 {
-    let logarithms: f64 = cases.iter().map(|case| case.speed_ups[entrant].ln()).sum();
-    (logarithms / cases.len() as f64).exp()
+impl Case {
+    /// Plain clang counts as a peer, so that beating only a slower compiler earns nothing.
+    fn best_peer(&self) -> f64 {
+        self.speed_ups[PEERS..].iter().copied().fold(self.speed_ups[PLAIN], f64::max)
+    }
+
+    /// Our speed over that of the peer that is best in this very case.
+    fn lead(&self) -> f64 {
+        self.speed_ups[OURS] / self.best_peer()
+    }
+}
+
+fn mean_speed_up(cases: &[Case], entrant: usize) -> f64 {
+    geometric_mean(cases.iter().map(|case| case.speed_ups[entrant]))
+}
+
+fn mean_lead<'a>(cases: impl IntoIterator<Item = &'a Case>) -> f64 {
+    geometric_mean(cases.into_iter().map(Case::lead))
+}
+
+/// Our mean lead on each target: in each suite, and over the cases of all. Every target must have
+/// run the same suites.
+pub fn headline(races: &[Standings]) -> Table {
+    let on = |march| races.iter().filter(move |race| race.march == march);
+    let suites = on(&*races[0].march).map(|race| &*race.suite);
+    let rows = races.iter().filter(|race| race.suite == races[0].suite).map(
+        |Standings { march, .. }| {
+            let each = on(march).map(|race| format!("{:.2}", mean_lead(&race.cases)));
+            let all = format!("**{:.2}**", mean_lead(on(march).flat_map(|race| &race.cases)));
+            [march.clone()].into_iter().chain(each).chain([all]).collect()
+        },
+    );
+    Table::new(["-march"].into_iter().chain(suites).chain(["all"]), rows)
 }
 
 impl Standings {
+    pub fn title(&self) -> String {
+        format!("{}, -march={}", self.suite, self.march)
+    }
+
     pub fn mean(&self, entrant: usize) -> f64 {
-        geometric_mean(&self.cases, entrant)
+        mean_speed_up(&self.cases, entrant)
+    }
+
+    /// The mean speed-up of whichever peer is best in each case.
+    pub fn mean_of_best_peers(&self) -> f64 {
+        geometric_mean(self.cases.iter().map(Case::best_peer))
     }
 
     /// The cases in which our result is not plain clang's.
     pub fn wrong_cases(&self) -> impl Iterator<Item = String> {
         let wrong = self.cases.iter().filter(|case| !case.is_identical[OURS]);
-        wrong.map(|case| format!("{} at {} ({})", case.kernel, case.size, self.title))
+        wrong.map(|case| format!("{} at {} ({})", case.kernel, case.size, self.title()))
     }
 
-    fn write_kernels(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let peers = self.entrants[PEERS..].iter().map(|peer| peer.name);
+    fn kernels_table(&self) -> Table {
+        let peers = self.entrants[PEERS..].iter().map(|peer| &*peer.name);
         let titles = ["kernel", "sizes", "small", "medium", "large"].into_iter().chain(peers);
         let rows = self.cases.chunk_by(|a, b| a.kernel == b.kernel).map(|cases| {
             let sizes = Vec::from_iter(cases.iter().map(|case| &*case.size)).join(", ");
@@ -63,13 +104,19 @@ impl Standings {
                 speed_up => format!("{speed_up:.2}"),
             });
             let peers = (PEERS..self.entrants.len())
-                .map(|peer| format!("{:.2}", geometric_mean(cases, peer)));
-            [cases[0].kernel.clone(), sizes].into_iter().chain(ours).chain(peers).collect()
+                .map(|peer| format!("{:.2}", mean_speed_up(cases, peer)));
+            let lead = format!("{:.2}", mean_lead(cases));
+            [cases[0].kernel.clone(), sizes]
+                .into_iter()
+                .chain(ours)
+                .chain(peers)
+                .chain([lead])
+                .collect()
         });
-        write_table(f, titles, rows)
+        Table::new(titles.chain(["ours over the best"]), rows)
     }
 
-    fn write_entrants(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn entrants_table(&self) -> Table {
         let titles = ["compiler", "geometric mean", "over 5% slower", "other bits", "compile time"];
         let rows = self.entrants.iter().enumerate().map(|(place, entrant)| {
             let share = |counts: &dyn Fn(&&Case) -> bool| {
@@ -78,14 +125,14 @@ impl Standings {
             let compile_time = entrant.compile_seconds / self.entrants[PLAIN].compile_seconds;
             let bound = if entrant.abandoned.is_empty() { "" } else { "over " };
             vec![
-                entrant.name.into(),
+                entrant.name.clone(),
                 format!("{:.2}", self.mean(place)),
                 share(&|case| is_slower(case.speed_ups[place])),
                 share(&|case| !case.is_identical[place]),
                 format!("{bound}{compile_time:.2}"),
             ]
         });
-        write_table(f, titles, rows)
+        Table::new(titles, rows)
     }
 
     fn write_notes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -114,36 +161,9 @@ impl Standings {
 
 impl fmt::Display for Standings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "\n### {}\n", self.title)?;
+        writeln!(f, "\n### {}\n", self.title())?;
         writeln!(f, "Speed-up over clang -O3: ours at each size, and each peer's mean of them.\n")?;
-        self.write_kernels(f)?;
-        self.write_entrants(f)?;
+        writeln!(f, "{}\n{}", self.kernels_table(), self.entrants_table())?;
         self.write_notes(f)
     }
-}
-
-/// Padded, so that it reads well in a terminal too.
-fn write_table<'a>(
-    f: &mut fmt::Formatter<'_>,
-    titles: impl IntoIterator<Item = &'a str>,
-    rows: impl Iterator<Item = Vec<String>>,
-) -> fmt::Result {
-    let mut lines = vec![Vec::from_iter(titles.into_iter().map(String::from))];
-    lines.extend(rows);
-    let width = |column: usize| lines.iter().map(|line| line[column].len()).max().unwrap_or(0);
-    let widths = Vec::from_iter((0..lines[0].len()).map(width));
-    let rules = widths.iter().enumerate().map(|(column, &width)| match column {
-        0 => "-".repeat(width),
-        _ => "-".repeat(width - 1) + ":",
-    });
-    lines.insert(1, rules.collect());
-    for line in lines {
-        write!(f, "| {:1$} |", line[0], widths[0])?;
-        line.iter()
-            .zip(&widths)
-            .skip(1)
-            .try_for_each(|(cell, width)| write!(f, " {cell:>width$} |"))?;
-        writeln!(f)?;
-    }
-    writeln!(f)
 }

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
-use myanalysis_tests::bench::{chart, inputs, optimiser, pragmas};
+use myanalysis_tests::bench::{
+    self, chart, inputs, optimiser, pragmas, standings,
+};
 use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
 use myanalysis_tests::usage::Usage;
@@ -28,7 +30,7 @@ struct Options {
     #[arg(long, value_name = "N")]
     profile: Option<NonZeroUsize>,
     #[command(flatten)]
-    optimiser: optimiser::Options,
+    optimiser: bench::options::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -40,10 +42,12 @@ enum Suite {
     Limits,
     /// Kernels with pragmas, beside plain clang and beside hand-written forms
     Pragmas,
-    /// Kernels with no pragmas, beside plain clang, Polly and gcc
+    /// Kernels with no pragmas, beside plain clang, Polly, gcc and icx
     Optimiser,
     /// The same, on kernels that the optimiser was not tuned on
     Unseen,
+    /// The same, on ten more such kernels, from signal processing to physics
+    Applications,
 }
 
 impl Suite {
@@ -57,7 +61,7 @@ impl Suite {
             Self::Kernels => inputs::kernels(llvm)?,
             Self::Sqlite => vec![inputs::sqlite(llvm)?],
             Self::Zstd => vec![inputs::zstd(llvm)?],
-            Self::Limits | Self::Pragmas | Self::Optimiser | Self::Unseen => Vec::new(),
+            _ => Vec::new(),
         })
     }
 }
@@ -77,16 +81,29 @@ fn main() -> Result<()> {
 }
 
 fn compare_optimisers(llvm: &Toolchain, options: &Options) -> Result<()> {
+    let is_race =
+        |suite: &&Suite| matches!(suite, Suite::Optimiser | Suite::Unseen | Suite::Applications);
+    let suites = Vec::from_iter(options.suites.iter().filter(is_race).map(|suite| suite.name()));
+    let options = &options.optimiser;
+    if suites.is_empty() {
+        ensure!(options.chart.is_none(), "--chart needs 'optimiser', 'unseen' or 'applications'");
+        return Ok(());
+    }
     let mut races = Vec::new();
-    for suite in options.suites.iter().filter(|s| matches!(s, Suite::Optimiser | Suite::Unseen)) {
-        for march in &options.optimiser.march {
-            let standings = optimiser::measure(llvm, &suite.name(), march, &options.optimiser)?;
-            print!("{standings}");
-            races.push(standings);
+    for suite in &suites {
+        for march in &options.march {
+            if let Some(standings) = optimiser::measure(llvm, suite, march, options)? {
+                print!("{standings}");
+                races.push(standings);
+            }
         }
     }
-    if let Some(file) = &options.optimiser.chart {
-        ensure!(!races.is_empty(), "--chart needs the suite 'optimiser' or 'unseen'");
+    ensure!(!races.is_empty(), "no kernel of '{}' matches the filter", suites.join("' or '"));
+    let peers = races[0].entrants[standings::PEERS..].iter().map(|peer| &*peer.name);
+    let peers = Vec::from_iter(["clang"].into_iter().chain(peers)).join(", ");
+    println!("\n### Our speed over the best peer for each kernel and size\n");
+    print!("Geometric means. The peers: {peers}.\n\n{}", standings::headline(&races));
+    if let Some(file) = &options.chart {
         std::fs::write(file, chart::svg(&races))?;
     }
     let wrong = Vec::from_iter(races.iter().flat_map(|standings| standings.wrong_cases()));
