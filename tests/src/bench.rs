@@ -3,6 +3,7 @@
 pub mod chart;
 pub mod compilers;
 pub mod conda;
+pub mod dense;
 pub mod inputs;
 pub mod optimiser;
 pub mod options;

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
 use myanalysis_tests::bench::{
-    self, chart, inputs, optimiser, pragmas, standings,
+    self, chart, dense, inputs, optimiser, pragmas, standings,
 };
 use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
@@ -48,6 +48,8 @@ enum Suite {
     Unseen,
     /// The same, on ten more such kernels, from signal processing to physics
     Applications,
+    /// Textbook products, solves and factorisations, beside OpenBLAS
+    Dense,
 }
 
 impl Suite {
@@ -76,6 +78,9 @@ fn main() -> Result<()> {
     }
     if options.suites.contains(&Suite::Pragmas) {
         pragmas::print(&llvm, options.runs.get())?;
+    }
+    if options.suites.contains(&Suite::Dense) {
+        dense::print(&llvm, &options.optimiser)?;
     }
     compare_optimisers(&llvm, &options)
 }
