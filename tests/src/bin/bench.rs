@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use myanalysis_tests::bench::timer::{Comparison, Tally, Timer};
 use myanalysis_tests::bench::{
-    self, chart, dense, inputs, optimiser, pragmas, standings,
+    self, chart, compile_time, dense, inputs, optimiser, pragmas, standings,
 };
 use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
@@ -50,6 +50,9 @@ enum Suite {
     Applications,
     /// Textbook products, solves and factorisations, beside OpenBLAS
     Dense,
+    /// The optimiser's compile time on generated files. `scripts/check-real --only optimised` has
+    /// SQLite and zstd
+    Compile,
 }
 
 impl Suite {
@@ -78,6 +81,9 @@ fn main() -> Result<()> {
     }
     if options.suites.contains(&Suite::Pragmas) {
         pragmas::print(&llvm, options.runs.get())?;
+    }
+    if options.suites.contains(&Suite::Compile) {
+        compile_time::print(&llvm, &options.optimiser)?;
     }
     if options.suites.contains(&Suite::Dense) {
         dense::print(&llvm, &options.optimiser)?;
