@@ -14,9 +14,14 @@ use myanalysis_tests::huge_nests;
 use myanalysis_tests::toolchain::{Toolchain, run};
 use myanalysis_tests::usage::Usage;
 
+const OTHER_COMMANDS: &str = "\
+Other commands, each with its own --help:
+  scripts/bench slowdowns ...  Look for generated kernels that the optimiser makes slower
+  scripts/bench calibrate ...  Fit the cost model to timed, generated kernels";
+
 /// Times the analysis beside LLVM 22's DependenceInfo::depends, and the code that we make.
 #[derive(Parser)]
-#[command(name = "scripts/bench", bin_name = "scripts/bench")]
+#[command(name = "scripts/bench", bin_name = "scripts/bench", after_help = OTHER_COMMANDS)]
 struct Options {
     #[arg(default_values = ["kernels", "sqlite", "zstd", "limits", "pragmas", "optimiser"])]
     suites: Vec<Suite>,
