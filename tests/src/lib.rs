@@ -11,5 +11,6 @@ pub mod optimiser;
 pub mod parallel;
 pub mod robustness;
 pub mod sources;
+pub mod timed;
 pub mod toolchain;
 pub mod usage;

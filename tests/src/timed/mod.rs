@@ -1,0 +1,27 @@
+//! Times generated loop nests, to find calls that the optimiser slows down.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `kernel`, `generate` | a nest with run-time sizes, from a seed |
+//! | `write` | a kernel as text |
+//! | `case` | sizes at which to call it |
+//! | `program` | many versions of many kernels, linked with the timer |
+//! | `timer` | the versions of one case, side by side in one process |
+//! | `slowdowns` | plain clang against clang with the plugin |
+
+mod case;
+mod generate;
+mod kernel;
+mod program;
+pub mod slowdowns;
+mod timer;
+mod write;
+
+pub use self::program::{Compiler, Target};
+
+/// A file of C that compiles by itself, and the cases of its kernel.
+pub fn source(seed: u64) -> String {
+    let kernel = generate::kernel(seed);
+    let cases = case::all(&kernel).into_iter().map(|case| format!("// {case}\n"));
+    write::c(&kernel, "kernel", &[]) + &String::from_iter(cases)
+}
