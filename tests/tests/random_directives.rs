@@ -34,6 +34,13 @@ fn random_stacks_keep_results_and_legal_ones_are_applied() -> Result<()> {
 }
 
 #[test]
+fn whole_plans_keep_results() -> Result<()> {
+    let total = check_batches(Suite::Blocks, 0..1)?.total();
+    assert!(total.entered_vectorised * 4 >= total.kernels && total.entered_packed > 0);
+    Ok(())
+}
+
+#[test]
 fn the_optimiser_keeps_results() -> Result<()> {
     check_batches(Suite::Optimiser, 0..3).map(drop)
 }

@@ -7,10 +7,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::answers::{self, Answers};
+use super::answers::{self, Answers, Fate};
+use super::changes::Changes;
 use super::compile::{Compiler, Way};
+use super::generate::Audience;
 use super::harness::{Call, Return, make_calls};
-use super::inputs::{self, LONGEST_TILE};
+use super::inputs::{self, LONGEST_TILE, Needs};
 use super::kernel::Kernel;
 use super::outcome::{Finding, Outcome};
 use super::stack_counts::Stack;
@@ -52,12 +54,12 @@ impl<'a> Batch<'a> {
         let messages = targets::compile(self.compiler, self.build, target, self.folder)?;
         *self.outcome.targets.entry(target.into()).or_default() += usize::from(messages.is_some());
         let changed = self.read_remarks(&messages.unwrap_or_default());
-        self.outcome.counts_mut(self.build.suite).changed = changed.len();
+        self.outcome.counts_mut(self.build.suite).changed = changed.all.len();
         Ok(self.outcome)
     }
 
     pub fn run(mut self) -> Result<Outcome> {
-        let mut changed = BTreeSet::new();
+        let mut changed = Changes::default();
         let truth = if self.build.suite.tests_loop_passes() {
             self.outcome.transformed =
                 loop_passes::program(self.compiler, self.build, self.folder)?;
@@ -71,12 +73,13 @@ impl<'a> Batch<'a> {
         };
         let kernels = std::mem::take(&mut self.kernels);
         let calls = Vec::from_iter(kernels.iter().flat_map(|kernel| {
-            let has_size_guards = self.build.has_size_guards() && changed.contains(&kernel.seed);
-            inputs::of(kernel, has_size_guards).into_iter().map(move |input| Call { kernel, input })
+            inputs::of(kernel, self.needs(kernel.seed, &changed))
+                .into_iter()
+                .map(move |input| Call { kernel, input })
         }));
-        let found = make_calls(&self.folder.join(Way::Tested.name()), &calls)?;
+        let found = self.make_calls(Way::Tested, &calls)?;
         let expected = self.returns(truth, &calls)?;
-        self.count_entries(changed, &calls, &found);
+        self.count_entries(&changed, &calls, &found);
         self.compare_results(&calls, &found, &expected)?;
         if truth == Way::Plain {
             self.compare_stacks(&calls, &found, &expected);
@@ -86,7 +89,25 @@ impl<'a> Batch<'a> {
 
     fn returns(&self, way: Way, calls: &[Call]) -> Result<Vec<Return>> {
         self.compiler.program(&self.source, self.build, way, self.folder)?;
+        self.make_calls(way, calls)
+    }
+
+    fn make_calls(&self, way: Way, calls: &[Call]) -> Result<Vec<Return>> {
         make_calls(&self.folder.join(way.name()), calls)
+    }
+
+    fn needs(&self, seed: u64, changed: &Changes) -> Needs {
+        let Build { audience, has_small_caches, .. } = *self.build;
+        let is_changed = changed.all.contains(&seed);
+        Needs {
+            least_trips: changed.least_trips.get(&seed).cloned().unwrap_or_default(),
+            has_size_guards: is_changed && self.build.has_size_guards(),
+            has_blocks: is_changed && audience == Audience::Blocks
+                || changed.vectorised.contains(&seed),
+            has_large_panels: changed.packed.contains(&seed)
+                && audience.is_planned()
+                && !has_small_caches,
+        }
     }
 
     fn note(&mut self, finding: Finding, seed: u64, what: String) {
@@ -98,17 +119,17 @@ impl<'a> Batch<'a> {
         self.note(finding, *seed, format!("{style:?}, {element:?}: {what} at {input}"));
     }
 
-    /// Returns the seeds of the kernels that were changed.
-    fn read_remarks(&mut self, messages: &str) -> BTreeSet<u64> {
-        let mut changed = BTreeSet::new();
+    fn read_remarks(&mut self, messages: &str) -> Changes {
+        let (mut changed, mut line) = (Changes::default(), 0);
         for message in messages.lines() {
-            // A message with no place in the file is laid to the first kernel.
-            let at = self.source.kernel_at(answers::line_of(message).unwrap_or(0));
+            // The lines of a plan have no place of their own.
+            line = answers::line_of(message).unwrap_or(line);
+            let at = self.source.kernel_at(line);
             let seed = self.kernels.get(at).unwrap_or(&self.kernels[0]).seed;
             if message.contains("internal error") {
                 self.note(Finding::BadAnswer, seed, message.into());
-            } else if message.contains("optimised this nest") || message.contains("applied '") {
-                changed.insert(seed);
+            } else {
+                changed.read(seed, message);
             }
         }
         changed
@@ -124,6 +145,9 @@ impl<'a> Batch<'a> {
         for (seed, fate) in fates {
             let kernel = &self.kernels[(seed - self.kernels[0].seed) as usize];
             match fate {
+                Ok(Fate::Refused(kind)) if self.build.audience == Audience::Blocks => {
+                    self.outcome.refused_plans.entry(kind).or_default().insert(seed);
+                }
                 // Other suites have flags under which a legal stack may have to be refused.
                 Ok(_) if self.build.suite != Suite::Pragmas => {}
                 Ok(fate) => self.outcome.stacks.count(Stack {
@@ -138,7 +162,7 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    fn count_entries(&mut self, changed: BTreeSet<u64>, calls: &[Call], found: &[Return]) {
+    fn count_entries(&mut self, changed: &Changes, calls: &[Call], found: &[Return]) {
         let entered_with = |trips| {
             let entries = calls.iter().zip(found).filter(|(_, found)| found.ran_new_loops);
             let long = entries.filter(|(call, _)| call.input.longest_loop > trips);
@@ -146,9 +170,11 @@ impl<'a> Batch<'a> {
         };
         let counts = self.outcome.counts_mut(self.build.suite);
         // A link changes nests too, with no remark.
-        counts.changed = changed.union(&entered_with(0)).count();
+        counts.changed = changed.all.union(&entered_with(0)).count();
         counts.entered = entered_with(0).len();
         counts.entered_past_tiles = entered_with(LONGEST_TILE).len();
+        counts.entered_vectorised = entered_with(0).intersection(&changed.vectorised).count();
+        counts.entered_packed = entered_with(0).intersection(&changed.packed).count();
         counts.calls = calls.len();
     }
 

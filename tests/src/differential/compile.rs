@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::harness;
-use super::suite::{Build, Suite};
+use super::suite::{Build, SMALL_CACHES, Suite};
 use super::write::Source;
 use crate::optimiser::EAGER;
 use crate::toolchain::{Toolchain, run};
@@ -109,6 +109,9 @@ impl<'a> Compiler<'a> {
         }
         if way == Way::Tested && build.is_eager {
             driver.args(EAGER);
+        }
+        if way == Way::Tested && build.has_small_caches {
+            driver.args(SMALL_CACHES);
         }
         driver
     }

@@ -85,6 +85,8 @@ pub enum Style {
     Mixed,
     /// Sums of products over rectangles, which the planner changes most.
     Algebra,
+    /// A matrix product, a triangular solve or a factorisation.
+    Textbook,
     /// Accesses such as `p[2 * i + 1]` and `p[2 * i + lane]`, which meet within an iteration.
     Interleaved,
     /// Subscripts that wrap, such as `i & 3`.

@@ -11,6 +11,7 @@
 
 mod answers;
 mod batch;
+mod changes;
 mod compile;
 mod enumerate;
 mod generate;
@@ -49,7 +50,7 @@ pub fn source(suite: Suite, seed: u64) -> String {
     let comment = if build.audience.is_c() { "//" } else { "!" };
     let mut text = format!("{comment} {build}");
     let source = write::Source::of(&kernels, build.language());
-    if !source.stacks.is_empty() {
+    if build.audience == generate::Audience::Pragmas {
         text += &format!("; enumeration says {:?}", enumerate::legality(&kernels[0]));
     }
     source.files().into_iter().fold(text + "\n", |text, file| text + &file.1)

@@ -1,10 +1,10 @@
 //! The counts and the failing seeds of a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::loop_passes::Transformed;
-use super::stack_counts::StackCounts;
+use super::stack_counts::{StackCounts, some_of};
 use super::suite::{BATCH, Suite};
 
 const MOST_LISTED: usize = 60;
@@ -38,6 +38,9 @@ pub struct Counts {
     pub entered: usize,
     /// And that with a loop longer than the planner's longest tile.
     pub entered_past_tiles: usize,
+    /// Of the entered, those whose plans have `vectorize`, and those whose plans have `pack`.
+    pub entered_vectorised: usize,
+    pub entered_packed: usize,
     pub calls: usize,
 }
 
@@ -47,6 +50,8 @@ impl Counts {
         self.changed += more.changed;
         self.entered += more.entered;
         self.entered_past_tiles += more.entered_past_tiles;
+        self.entered_vectorised += more.entered_vectorised;
+        self.entered_packed += more.entered_packed;
         self.calls += more.calls;
     }
 
@@ -65,6 +70,8 @@ pub struct Outcome {
     /// The first thing of each kind that was found in a seed.
     findings: BTreeMap<(Finding, u64), String>,
     pub stacks: StackCounts,
+    /// The seeds of the whole plans that were refused, by the kind of message.
+    pub refused_plans: BTreeMap<String, BTreeSet<u64>>,
     pub transformed: Transformed,
     /// For each target, how many kernels plain clang compiled.
     pub targets: BTreeMap<String, usize>,
@@ -83,6 +90,9 @@ impl Outcome {
         more.suites.into_iter().for_each(|(suite, counts)| self.counts_mut(suite).add(counts));
         self.findings.extend(more.findings);
         self.stacks.merge(more.stacks);
+        for (kind, seeds) in more.refused_plans {
+            self.refused_plans.entry(kind).or_default().extend(seeds);
+        }
         self.transformed += more.transformed;
         for (target, count) in more.targets {
             *self.targets.entry(target).or_default() += count;
@@ -112,12 +122,18 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "suite              kernels  changed  entered  past tiles    calls")?;
+        writeln!(
+            f,
+            "suite              kernels  changed  entered  past tiles  vectorised  packed    calls"
+        )?;
         let rows = self.suites.iter().map(|(suite, &counts)| (suite.to_string(), counts));
         let total = (self.suites.len() > 1).then(|| ("all".into(), self.total()));
         for (name, counts) in rows.chain(total) {
-            let Counts { kernels, changed, entered, entered_past_tiles: past, calls } = counts;
-            writeln!(f, "{name:17} {kernels:8} {changed:8} {entered:8} {past:11} {calls:8}")?;
+            let Counts { kernels, changed, entered, entered_past_tiles: past, .. } = counts;
+            let Counts { entered_vectorised: vectorised, entered_packed: packed, calls, .. } =
+                counts;
+            write!(f, "{name:17} {kernels:8} {changed:8} {entered:8} {past:11} ")?;
+            writeln!(f, "{vectorised:11} {packed:7} {calls:8}")?;
         }
         if self.suites.keys().any(|suite| suite.tests_loop_passes()) {
             let Transformed { interchanged, jammed, fused } = self.transformed;
@@ -130,6 +146,9 @@ impl fmt::Display for Outcome {
             writeln!(f, "  plain clang compiled no kernel with {target}")?;
         }
         write!(f, "{}", self.stacks)?;
+        for (kind, seeds) in &self.refused_plans {
+            writeln!(f, "{} plans refused with \"{kind}\": {}", seeds.len(), some_of(seeds))?;
+        }
         for (finding, title) in TITLES {
             let found = self.findings.range((finding, 0)..=(finding, u64::MAX));
             writeln!(f, "{title}: {}", found.clone().count())?;

@@ -15,9 +15,27 @@ pub enum Directive {
     Fuse,
     UnrollAndJam(i64),
     Parallel,
+    Vectorize(i64),
+    Pack,
+    Align,
+    /// With the text of each clause.
+    When(Vec<String>),
+    /// It applies to these loops. An `Interchange` with no order of its own puts them in this one.
+    On(Vec<LoopName>, Box<Self>),
+}
+
+/// `2` is the second loop of a nest as it is written, and `2.1` the first loop over its tiles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LoopName {
+    pub number: usize,
+    pub tile: usize,
 }
 
 impl Directive {
+    pub fn on(self, loops: impl IntoIterator<Item = LoopName>) -> Self {
+        Self::On(loops.into_iter().collect(), self.into())
+    }
+
     /// Whether people mostly apply it last.
     pub fn is_finishing(&self) -> bool {
         matches!(self, Self::Distribute | Self::UnrollAndJam(_) | Self::Parallel)
@@ -67,10 +85,19 @@ fn random_directive(rng: &mut Rng, depth: usize) -> Directive {
     }
 }
 
+impl fmt::Display for LoopName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.tile {
+            0 => write!(f, "{}", self.number),
+            tile => write!(f, "{}.{tile}", self.number),
+        }
+    }
+}
+
 impl fmt::Display for Directive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Interchange(order) if order.len() == 2 => write!(f, "interchange"),
+            Self::Interchange(order) if order.len() <= 2 => write!(f, "interchange"),
             Self::Interchange(order) => {
                 let places = Vec::from_iter(order.iter().map(|old| (old + 1).to_string()));
                 write!(f, "interchange permutation({})", places.join(","))
@@ -85,6 +112,21 @@ impl fmt::Display for Directive {
             Self::Fuse => write!(f, "fuse"),
             Self::UnrollAndJam(factor) => write!(f, "unroll_and_jam factor({factor})"),
             Self::Parallel => write!(f, "parallel"),
+            Self::Vectorize(width) => write!(f, "vectorize width({width})"),
+            Self::Pack => write!(f, "pack"),
+            Self::Align => write!(f, "align"),
+            Self::When(clauses) => {
+                write!(f, "when")?;
+                clauses.iter().try_for_each(|clause| write!(f, " {clause}"))
+            }
+            Self::On(loops, directive) => {
+                let text = directive.to_string();
+                let (name, clause) = text.split_at(text.find(' ').unwrap_or(text.len()));
+                let takes_several = matches!(**directive, Self::Interchange(_) | Self::Tile(_));
+                let keyword = if takes_several { "loops" } else { "loop" };
+                let loops = Vec::from_iter(loops.iter().map(LoopName::to_string)).join(",");
+                write!(f, "{name} {keyword}({loops}){clause}")
+            }
         }
     }
 }

@@ -49,6 +49,10 @@ impl StackCounts {
     }
 }
 
+pub fn some_of(seeds: &BTreeSet<u64>) -> String {
+    Vec::from_iter(seeds.iter().take(MOST_LISTED).map(u64::to_string)).join(" ")
+}
+
 impl Share {
     fn percent(&self) -> f64 {
         100.0 * self.applied as f64 / self.all.max(1) as f64
@@ -85,8 +89,7 @@ impl fmt::Display for StackCounts {
             surprises.entry(title).or_default().insert(*seed);
         }
         for (title, seeds) in surprises {
-            let listed = Vec::from_iter(seeds.iter().take(MOST_LISTED).map(u64::to_string));
-            writeln!(f, "  {} {title}: {}", seeds.len(), listed.join(" "))?;
+            writeln!(f, "  {} {title}: {}", seeds.len(), some_of(&seeds))?;
         }
         Ok(())
     }

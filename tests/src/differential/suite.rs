@@ -20,6 +20,8 @@ pub enum Suite {
     Mix,
     /// Random stacks of directives
     Pragmas,
+    /// Whole plans as one block of directives, with vectors, panels and conditions
+    Blocks,
     /// The optimiser, as users get it at -O3
     Optimiser,
     /// The optimiser, taking any legal change at any size
@@ -41,11 +43,12 @@ pub enum Suite {
 }
 
 /// The dearer a suite's kernels are to compile, the fewer turns it has.
-const MIX: [Suite; 31] = {
-    use Suite::{Eager, Fortran, Optimiser, Pragmas as P, ThinLto, X87};
+const MIX: [Suite; 37] = {
+    use Suite::{Blocks, Eager, Fortran, Optimiser, Pragmas as P, ThinLto, X87};
     [
         P, Optimiser, P, Eager, Fortran, P, Optimiser, P, ThinLto, P, Eager, P, X87, P, P,
-        Optimiser, P, P, Fortran, P, P, Eager, P, P, Optimiser, P, P, P, Optimiser, P, P,
+        Optimiser, P, P, Fortran, P, P, Eager, P, P, Optimiser, P, P, P, Optimiser, P, P, Blocks,
+        P, Blocks, P, Blocks, Blocks,
     ]
 };
 
@@ -65,6 +68,16 @@ const PRAGMA_TURNS: [&[&str]; 11] = [
     &["-O1", NATIVE],
     &["-O1"],
 ];
+/// Vectors of 64, 16 and 32 bytes, where the machine has them.
+const BLOCK_TURNS: [&[&str]; 5] = [
+    &["-O1", NATIVE],
+    &["-O2"],
+    &["-O1", NATIVE, "-mno-avx512f", UNCONTRACTED],
+    &["-O3", NATIVE],
+    &["-O1", "-g"],
+];
+/// The planner's tiles for these are a few dozen iterations long, so that most calls cross several.
+pub const SMALL_CACHES: [&str; 2] = ["-mllvm", "-myanalysis-caches=4,16,64"];
 const OPTIMISER_TURNS: [&[&str]; 7] =
     [&[], &[NATIVE], &[], &[NATIVE], &[], &[NATIVE], &[NATIVE, "-g"]];
 
@@ -76,12 +89,13 @@ pub struct Build {
     pub audience: Audience,
     pub flags: Vec<&'static str>,
     pub is_eager: bool,
+    pub has_small_caches: bool,
     is_lean: bool,
 }
 
 impl Suite {
     pub fn build(self, seed: u64) -> Build {
-        use Audience::{Fortran, Fusion, LoopPasses, Planner, Pragmas};
+        use Audience::{Blocks, Fortran, Fusion, LoopPasses, Planner, Pragmas};
         let batch = (seed / BATCH) as usize;
         let mut rng = Rng::with_seed(!seed);
         // The periods are coprime, so that each choice meets all the others.
@@ -90,6 +104,7 @@ impl Suite {
         let ((audience, is_eager), flags) = match self {
             Self::Mix => return MIX[batch % MIX.len()].build(seed),
             Self::Pragmas => ((Pragmas, false), PRAGMA_TURNS[batch % PRAGMA_TURNS.len()].to_vec()),
+            Self::Blocks => ((Blocks, false), BLOCK_TURNS[batch % BLOCK_TURNS.len()].to_vec()),
             Self::Optimiser | Self::Eager => ((Planner, self == Self::Eager), optimiser),
             Self::Fortran => {
                 // Without FMA hardware, flang has nothing to contract with.
@@ -105,7 +120,8 @@ impl Suite {
             Self::Fusion => ((Fusion, false), vec!["-O1", UNCONTRACTED]),
         };
         let is_lean = self == Self::Targets && rng.bool();
-        Build { suite: self, audience, flags, is_eager, is_lean }
+        let has_small_caches = audience.is_planned() && batch % 2 == 1;
+        Build { suite: self, audience, flags, is_eager, has_small_caches, is_lean }
     }
 
     pub fn tests_loop_passes(self) -> bool {
@@ -115,7 +131,7 @@ impl Suite {
     /// Whether a run fails if it does not get into new loops. Few nests may change on x87.
     pub fn must_run_new_loops(self) -> bool {
         use Suite::*;
-        matches!(self, Pragmas | Optimiser | Eager | Fortran | ThinLto)
+        matches!(self, Pragmas | Blocks | Optimiser | Eager | Fortran | ThinLto)
     }
 }
 
@@ -138,7 +154,7 @@ impl Build {
 
     /// Whether the planner's tests on sizes stand before the new loops.
     pub fn has_size_guards(&self) -> bool {
-        matches!(self.audience, Audience::Planner | Audience::Fortran) && !self.is_eager
+        self.audience.is_planned() && !self.is_eager
     }
 }
 
@@ -152,6 +168,10 @@ impl fmt::Display for Build {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_eager = self.is_eager && self.suite != Suite::Eager;
         let eagerness = if is_eager { " (eager)" } else { "" };
-        write!(f, "{}{eagerness} {}", self.suite, self.flags.join(" "))
+        write!(f, "{}{eagerness} {}", self.suite, self.flags.join(" "))?;
+        if self.has_small_caches {
+            write!(f, " {}", SMALL_CACHES.join(" "))?;
+        }
+        Ok(())
     }
 }

@@ -161,6 +161,7 @@ impl Timing {
                 self.loops[level] = Position::Tile(outer, factor);
             }
             Directive::Distribute | Directive::Parallel => {}
+            _ => unreachable!("whole plans are not enumerated"),
         }
     }
 

@@ -3,9 +3,11 @@
 //! No counter or subscript is negative, whatever the sizes. The inputs are then made to fit.
 
 mod headers;
+mod plans;
 mod signature;
 mod statements;
 mod subscripts;
+mod textbook;
 mod values;
 
 use std::mem::take;
@@ -23,6 +25,8 @@ use super::stack::{self, Directive};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
     Pragmas,
+    /// A whole plan before the outermost loop.
+    Blocks,
     Planner,
     /// The planner, with only what Fortran can say.
     Fortran,
@@ -35,6 +39,10 @@ pub enum Audience {
 impl Audience {
     pub fn is_c(self) -> bool {
         self != Self::Fortran
+    }
+
+    pub fn is_planned(self) -> bool {
+        matches!(self, Self::Planner | Self::Fortran)
     }
 }
 
@@ -82,7 +90,8 @@ fn marks(rng: &mut Rng, kernel: &Kernel, audience: Audience) -> [Option<Mark>; D
     for level in levels {
         let fuses = match (audience, kernel.style) {
             (Audience::Fusion, _) => true,
-            (Audience::LoopPasses, _) | (_, Style::Interleaved | Style::Retyped) => false,
+            (Audience::LoopPasses | Audience::Blocks, _)
+            | (_, Style::Interleaved | Style::Retyped) => false,
             (Audience::Planner | Audience::Fortran, _) if depth == 1 => true,
             // Deep nests in a row take long to compile.
             (Audience::Planner | Audience::Fortran, _) => depth == 2 && rng.u8(..16) == 0,
@@ -105,6 +114,8 @@ struct Generator {
     /// Those that are not placed yet.
     marks: [Option<Mark>; DEEPEST],
     may_be_irregular: bool,
+    /// For each array of a textbook kernel.
+    is_transposed: [bool; ARRAYS],
     /// The loops around the current place, outermost first.
     scope: Vec<Header>,
     /// Scalars for the next statement to read, so that no code is dead.
@@ -127,6 +138,7 @@ impl Generator {
         kernel.stacks = marks.iter().flatten().count();
         Self {
             may_be_irregular: style == Style::Mixed && rng.u8(..4) == 0,
+            is_transposed: [false; ARRAYS],
             scope: Vec::new(),
             unread: Vec::new(),
             accumulators: Vec::new(),
@@ -141,8 +153,14 @@ impl Generator {
     }
 
     fn finish(mut self) -> Kernel {
-        let nest = self.nest();
-        Kernel { nest, ..self.kernel }
+        let nest = if self.kernel.style == Style::Textbook { self.textbook() } else { self.nest() };
+        let mut kernel = Kernel { nest, ..self.kernel };
+        let plan =
+            (self.audience == Audience::Blocks).then(|| plans::random(&mut self.rng, &kernel));
+        if let (Some(plan), Node::Loop(outermost)) = (plan, &mut kernel.nest) {
+            outermost.stack = plan;
+        }
+        kernel
     }
 
     fn one_in(&mut self, chances: u8) -> bool {

@@ -12,7 +12,11 @@ pub fn style(rng: &mut Rng, audience: Audience) -> Style {
     use Style::*;
     match (audience, rng.u8(..20)) {
         (Audience::LoopPasses | Audience::Fusion, 0..17) => Regular,
-        (Audience::Pragmas, 0..4) | (Audience::Planner, 0..10) | (Audience::Fortran, 0..16) => {
+        (Audience::Blocks, 0..10) | (Audience::Planner, 0..3) | (Audience::Fortran, 0..2) => {
+            Textbook
+        }
+        (Audience::Blocks, 10..16) => Algebra,
+        (Audience::Pragmas, 0..4) | (Audience::Planner, 3..10) | (Audience::Fortran, 2..16) => {
             Algebra
         }
         (Audience::Pragmas | Audience::Planner, 10 | 11) => Ring,
@@ -48,7 +52,7 @@ pub fn kernel(rng: &mut Rng, seed: u64, style: Style, audience: Audience) -> Ker
         _ if has_fixed_sizes => true,
         Style::Retyped => false,
         Style::Regular | Style::Ring | Style::Interleaved => rng.u8(..4) != 0,
-        Style::Mixed | Style::Algebra => is_fortran || rng.u8(..5) == 0,
+        Style::Mixed | Style::Algebra | Style::Textbook => is_fortran || rng.u8(..5) == 0,
     };
     Kernel {
         depth: depth(rng, style, audience),
@@ -73,6 +77,7 @@ pub fn kernel(rng: &mut Rng, seed: u64, style: Style, audience: Audience) -> Ker
 
 fn depth(rng: &mut Rng, style: Style, audience: Audience) -> usize {
     match (audience, style, rng.u8(..50)) {
+        (_, Style::Textbook, _) | (Audience::Blocks, Style::Algebra, 0..15) => 3,
         (Audience::Fusion, ..) => rng.usize(1..=2),
         (Audience::Pragmas, Style::Interleaved, 0..40) => 1,
         (_, Style::Interleaved | Style::Ring, _) | (_, Style::Retyped, 0..45) => 2,
@@ -98,6 +103,7 @@ fn elements(rng: &mut Rng, style: Style, audience: Audience) -> (Element, Option
         Style::Ring => &[Unsigned, Unsigned, Wide, Byte],
         Style::Regular => &[Unsigned, Unsigned, Unsigned, Wide, Float],
         Style::Algebra => &[Unsigned, Double, Double, Double, Float, Float],
+        Style::Textbook => &[Unsigned, Byte, Wide, Double, Double, Double, Float, Float, Float],
         Style::Mixed | Style::Interleaved => {
             &[Unsigned, Unsigned, Byte, Wide, Double, Double, Float]
         }

@@ -5,6 +5,7 @@ pub mod effective_types;
 mod extents;
 mod layout;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use fastrand::Rng;
@@ -13,14 +14,18 @@ use super::kernel::{ARRAYS, Arguments, GLOBAL_COLUMNS, Kernel, Parameter, Storag
 use extents::Extents;
 use layout::{Guarded, Overlap, Placement};
 
-/// The planner's longest tile, and its highest guard on sizes.
+/// The planner's longest tile.
 pub const LONGEST_TILE: i64 = 512;
 
 const SMALL: [[i64; 3]; 8] =
     [[11, 13, 7], [13, 7, 9], [8, 12, 16], [0, 5, 3], [5, 0, 2], [4, 3, 0], [1, 1, 1], [2, 3, 1]];
 const NEGATIVE: [[i64; 3]; 2] = [[-1, 6, 3], [6, -3, 2]];
-/// Past all but the two highest guards.
+/// Past most guards.
 const MEDIUM: [i64; 3] = [71, 68, 67];
+/// The planner's panels are at most 384 deep.
+const PAST_PANELS: [[i64; 3]; 2] = [[233, 229, 227], [45, 421, 397]];
+/// Rows of so many elements fall into the same sets of the cache.
+const COLLIDING: i64 = 1024;
 
 /// How much a call may cost.
 #[derive(Clone, Copy)]
@@ -31,6 +36,7 @@ struct Budget {
 
 const USUAL: Budget = Budget { statements: 100_000, bytes: 1 << 20 };
 const LARGE: Budget = Budget { statements: 700_000, bytes: 8 << 20 };
+const HUGE: Budget = Budget { statements: 40_000_000, ..LARGE };
 /// We run such a call ourselves first, to see that it is valid.
 const RETYPED: Budget = Budget { statements: 12_000, ..USUAL };
 
@@ -56,8 +62,48 @@ impl Request {
     }
 }
 
-/// With `has_size_guards`, some are large enough to pass any of the planner's.
-pub fn of(kernel: &Kernel, has_size_guards: bool) -> Vec<Input> {
+/// What a kernel's new code has that the usual calls would not get into.
+pub struct Needs {
+    pub has_size_guards: bool,
+    /// What those ask of its loops.
+    pub least_trips: BTreeSet<i64>,
+    /// Register blocks, with their remainders.
+    pub has_blocks: bool,
+    /// Panels that are sized for real caches.
+    pub has_large_panels: bool,
+}
+
+/// Whole blocks alone, many remainders, several tiles in every loop, and strides that collide.
+fn block_requests(kernel: &Kernel, rng: &mut Rng) -> Vec<Request> {
+    let mut requests = vec![Request::of([96, 96, 48]), Request::of([48, 64, 96])];
+    requests.extend((0..10).map(|_| Request::of([(); 3].map(|()| rng.i64(1..50)))));
+    let several_tiles = if kernel.depth < 3 { 130..300 } else { 70..88 };
+    requests.extend((0..2).map(|_| Request::of([(); 3].map(|()| rng.i64(several_tiles.clone())))));
+    requests.push(Request { stride: Some(COLLIDING), ..Request::of([51, 70, 45]) });
+    for long in 0..kernel.depth.min(3) {
+        let mut sizes = [(); 3].map(|()| rng.i64(17..26));
+        sizes[long] = COLLIDING;
+        requests.push(Request::of(sizes));
+    }
+    requests.into_iter().map(|request| Request { budget: LARGE, ..request }).collect()
+}
+
+/// For guards that turn the medium call away. Each size in turn passes the highest, and the others
+/// pass the next.
+fn requests_past(least_trips: &BTreeSet<i64>, kernel: &Kernel) -> Vec<Request> {
+    // A loop may be a little shorter than its size.
+    let mut sizes = least_trips.iter().rev().map(|trips| trips + 9);
+    let Some(highest) = sizes.next().filter(|&size| size > MEDIUM[0]) else { return Vec::new() };
+    let next = sizes.next().unwrap_or(highest);
+    let request = |long| {
+        let sizes = std::array::from_fn(|at| if at == long { highest } else { next });
+        Request { budget: HUGE, ..Request::of(sizes) }
+    };
+    (0..if next == highest { 1 } else { kernel.depth.min(3) }).map(request).collect()
+}
+
+pub fn of(kernel: &Kernel, needs: Needs) -> Vec<Input> {
+    let Needs { has_size_guards, least_trips, has_blocks, has_large_panels } = needs;
     let rng = &mut Rng::with_seed(!kernel.seed);
     let mut requests = Vec::from(SMALL.map(Request::of));
     requests.extend([[37, 35, 34], MEDIUM].map(Request::of));
@@ -71,6 +117,13 @@ pub fn of(kernel: &Kernel, has_size_guards: bool) -> Vec<Input> {
     if has_size_guards {
         let sizes = if kernel.depth == 1 { [70_000; 3] } else { [531, 523, 519] };
         requests.push(Request { budget: LARGE, ..Request::of(sizes) });
+    }
+    requests.extend(requests_past(&least_trips, kernel));
+    if has_blocks {
+        requests.extend(block_requests(kernel, rng));
+    }
+    if has_large_panels {
+        requests.extend(PAST_PANELS.map(|sizes| Request { budget: HUGE, ..Request::of(sizes) }));
     }
     if kernel.takes_negative_sizes {
         requests.extend(NEGATIVE.map(Request::of));
