@@ -93,7 +93,7 @@ impl<'a> Batch<'a> {
     }
 
     fn make_calls(&self, way: Way, calls: &[Call]) -> Result<Vec<Return>> {
-        make_calls(&self.folder.join(way.name()), calls)
+        make_calls(&self.folder.join(way.name()), self.build.platform(), calls)
     }
 
     fn needs(&self, seed: u64, changed: &Changes) -> Needs {

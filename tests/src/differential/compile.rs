@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::harness;
-use super::suite::{Build, SMALL_CACHES, Suite};
+use super::harness::{self, Platform};
+use super::suite::{AARCH64, Build, SMALL_CACHES, Suite};
 use super::write::Source;
 use crate::optimiser::EAGER;
 use crate::toolchain::{Toolchain, run};
@@ -18,6 +18,8 @@ use crate::toolchain::{Toolchain, run};
 const MOST_SECONDS: &str = "300";
 /// The first whose lld takes a plugin.
 const FIRST_MAJOR_WITH_LINKER_PLUGINS: u32 = 15;
+/// The emulator then needs no path to the target's libraries.
+const AARCH64_LINK: [&str; 2] = ["-static", "-fuse-ld=lld"];
 
 /// What is under test.
 #[derive(Clone)]
@@ -76,9 +78,24 @@ impl<'a> Compiler<'a> {
             run(self.stock.tool("flang").arg("--version")).with_context(advice)?;
         }
         if matches!(suite, Suite::Mix | Suite::X87) {
-            self.harness("-m32").context("install gcc-multilib")?;
+            self.harness(Platform::X86).context("install gcc-multilib")?;
+        }
+        if suite == Suite::Aarch64 {
+            self.prepare_aarch64()?;
         }
         Ok(())
+    }
+
+    fn prepare_aarch64(&self) -> Result<()> {
+        run(Command::new(harness::EMULATOR).arg("--version")).context("install qemu-user")?;
+        let advice = || format!("install lld-{}", self.stock.major);
+        run(self.stock.tool("ld.lld").arg("--version")).with_context(advice)?;
+        // gcc-aarch64-linux-gnu would bring both, but it conflicts with gcc-multilib.
+        let libraries = "install libc6-dev-arm64-cross and libgcc-12-dev-arm64-cross";
+        let harness = self.harness(Platform::Aarch64).context(libraries)?;
+        let mut linker = self.c_compiler(Platform::Aarch64);
+        linker.args(AARCH64_LINK).arg(&harness).arg("-o").arg(harness.with_extension("out"));
+        run(&mut linker).map(drop).context(libraries)
     }
 
     pub fn tool(&self, name: &str, way: Way, folder: &Path) -> Command {
@@ -137,15 +154,31 @@ impl<'a> Compiler<'a> {
         way: Way,
         folder: &Path,
     ) -> Result<String> {
-        let width = if build.suite == Suite::X87 { "-m32" } else { "-m64" };
+        let platform = build.platform();
         let mut linker = if build.suite == Suite::ThinLto {
             self.thin_link(way, folder)
         } else {
-            Command::new("cc")
+            self.c_compiler(platform)
         };
         // Lazy binding would take stack in the middle of a kernel.
-        linker.current_dir(folder).args([width, "-no-pie", "-Wl,-z,now", "-o", way.name()]);
-        messages_of(linker.args(objects).arg(self.harness(width)?).arg("-lm"))
+        linker.args(if platform == Platform::Aarch64 {
+            AARCH64_LINK
+        } else {
+            ["-no-pie", "-Wl,-z,now"]
+        });
+        linker.current_dir(folder).args(["-o", way.name()]);
+        messages_of(linker.args(objects).arg(self.harness(platform)?).arg("-lm"))
+    }
+
+    /// For the harness and for links.
+    fn c_compiler(&self, platform: Platform) -> Command {
+        let (mut compiler, flags): (_, &[_]) = match platform {
+            Platform::X86_64 => (Command::new("cc"), &["-m64", "-march=native"]),
+            Platform::X86 => (Command::new("cc"), &["-m32", "-march=native"]),
+            Platform::Aarch64 => (self.stock.tool("clang"), &[AARCH64]),
+        };
+        compiler.args(flags);
+        compiler
     }
 
     fn thin_link(&self, way: Way, folder: &Path) -> Command {
@@ -161,13 +194,13 @@ impl<'a> Compiler<'a> {
         clang
     }
 
-    fn harness(&self, width: &str) -> Result<PathBuf> {
+    fn harness(&self, platform: Platform) -> Result<PathBuf> {
         let shared = self.shared.lock().expect("no worker panics");
-        let object = shared.path().join(format!("harness{width}.o"));
+        let object = shared.path().join(format!("harness-{platform:?}.o"));
         if !object.exists() {
             fs::write(shared.path().join("harness.c"), harness::source())?;
-            let mut cc = Command::new("cc");
-            cc.current_dir(shared.path()).args([width, "-O3", "-march=native", "-c", "harness.c"]);
+            let mut cc = self.c_compiler(platform);
+            cc.current_dir(shared.path()).args(["-O3", "-c", "harness.c"]);
             run(cc.arg("-o").arg(&object))?;
         }
         Ok(object)

@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use fastrand::Rng;
 
 use super::generate::{self, Audience};
+use super::harness::Platform;
 use super::kernel::Kernel;
 use super::write::Language;
 
@@ -32,6 +33,8 @@ pub enum Suite {
     ThinLto,
     /// Pragmas and the optimiser on 32-bit x86 without SSE
     X87,
+    /// Pragmas, blocks and the optimiser on AArch64, under qemu-user
+    Aarch64,
     /// Compiles only, for each of clang's targets in turn
     Targets,
     /// The patched clang -O3, with LLVM's interchange and unroll-and-jam on
@@ -76,6 +79,17 @@ const BLOCK_TURNS: [&[&str]; 5] = [
     &["-O3", NATIVE],
     &["-O1", "-g"],
 ];
+pub const AARCH64: &str = "--target=aarch64-linux-gnu";
+/// `neoverse-v1` and `a64fx` have SVE.
+const AARCH64_TURNS: [&str; 7] = [
+    "-mcpu=generic",
+    "-mcpu=neoverse-n1",
+    "-mcpu=apple-m1",
+    "-mcpu=neoverse-v1",
+    "-mcpu=cortex-a53",
+    "-mcpu=cortex-a72",
+    "-mcpu=a64fx",
+];
 /// The planner's tiles for these are a few dozen iterations long, so that most calls cross several.
 pub const SMALL_CACHES: [&str; 2] = ["-mllvm", "-myanalysis-caches=4,16,64"];
 const OPTIMISER_TURNS: [&[&str]; 7] =
@@ -113,6 +127,14 @@ impl Suite {
             }
             Self::ThinLto => (either(batch), [&optimiser[..], &["-flto=thin"]].concat()),
             Self::X87 => (either(batch), vec!["-O3", "-m32", "-march=i686"]),
+            Self::Aarch64 => {
+                let turn = if batch % 5 < 3 { either(batch % 5) } else { (Blocks, false) };
+                let level = if turn.0 == Planner { "-O3" } else { "-O2" };
+                let mut flags = vec![level, AARCH64, AARCH64_TURNS[batch % AARCH64_TURNS.len()]];
+                // Most contracted sums are refused there, as LLVM's vectoriser may split them.
+                flags.extend((batch % 3 != 2).then_some(UNCONTRACTED));
+                (turn, flags)
+            }
             Self::Targets => (either(rng.usize(..)), vec!["-O3"]),
             Self::LoopPasses | Self::EagerLoopPasses => {
                 ((LoopPasses, false), vec!["-O3", UNCONTRACTED])
@@ -131,7 +153,7 @@ impl Suite {
     /// Whether a run fails if it does not get into new loops. Few nests may change on x87.
     pub fn must_run_new_loops(self) -> bool {
         use Suite::*;
-        matches!(self, Pragmas | Blocks | Optimiser | Eager | Fortran | ThinLto)
+        matches!(self, Pragmas | Blocks | Optimiser | Eager | Fortran | ThinLto | Aarch64)
     }
 }
 
@@ -145,6 +167,14 @@ impl Build {
             Suite::Fortran => Language::Fortran,
             Suite::ThinLto => Language::SplitC,
             _ => Language::C,
+        }
+    }
+
+    pub fn platform(&self) -> Platform {
+        match self.suite {
+            Suite::X87 => Platform::X86,
+            Suite::Aarch64 => Platform::Aarch64,
+            _ => Platform::X86_64,
         }
     }
 

@@ -1,6 +1,7 @@
-/* Makes the calls that standard input lists, and prints a line for each: a hash of what it left,
-   whether new loops ran, and the bytes of stack that it took; or else the signal that stopped it.
-   It follows prelude.h and breakpoints.c, and mod.rs writes its input. */
+/* Makes the calls that standard input lists, and prints a line for each: a hash
+   of what it left, whether new loops ran, and the bytes of stack that it took;
+   or else the signal that stopped it. It follows prelude.h and breakpoints.c,
+   and mod.rs writes its input. */
 #include <setjmp.h>
 #include <sys/time.h>
 
@@ -16,13 +17,22 @@ enum {
   PAINT = 0xa5,
 };
 
-typedef void Kernel(const long *parameters, void *p, void *q, void *r, void *results);
+/* For one call. AArch64 is emulated. */
+#ifdef __aarch64__
+enum { MOST_SECONDS = 20 };
+#else
+enum { MOST_SECONDS = 2 };
+#endif
+
+typedef void Kernel(const long *parameters, void *p, void *q, void *r,
+                    void *results);
 
 static struct {
   char symbol[32];
   int element;
   long parameters[PARAMETERS];
-  /* In bytes from the start of an area: where the pointer is, and what is filled and hashed. */
+  /* In bytes from the start of an area: where the pointer is, and what is
+   * filled and hashed. */
   struct array {
     int area;
     long origin, first, length;
@@ -32,24 +42,27 @@ static struct {
 int table[TABLE];
 void *volatile label;
 
-#define DEFINE(T)                                                                                  \
-  _Alignas(64) T A_##T[ROWS][COLUMNS], B_##T[ROWS][COLUMNS], C_##T[ROWS][COLUMNS];                 \
-  static T pattern_##T[PATTERN + ARRAYS];                                                          \
-  static void prepare_##T(void) {                                                                  \
-    for (Wide at = 0, random = 1; at < PATTERN + ARRAYS; at++) {                                   \
-      random = random * 6364136223846793005 + 1442695040888963407;                                 \
-      pattern_##T[at] = (T)0.5 > 0 ? (T)(0.5 + (random >> 40) / 16777259.0) : (T)(random >> 24);   \
-    }                                                                                              \
-  }                                                                                                \
-  /* LLVM leaves the sign and payload of a NaN open. */                                            \
-  static void canonicalise_##T(void *memory, long bytes) {                                         \
-    T *values = memory;                                                                            \
-    for (long at = 0; (T)0.5 > 0 && at < bytes / (long)sizeof(T); at++)                            \
-      values[at] = values[at] != values[at] ? (T)123 : values[at];                                 \
+#define DEFINE(T)                                                              \
+  _Alignas(64) T A_##T[ROWS][COLUMNS], B_##T[ROWS][COLUMNS],                   \
+      C_##T[ROWS][COLUMNS];                                                    \
+  static T pattern_##T[PATTERN + ARRAYS];                                      \
+  static void prepare_##T(void) {                                              \
+    for (Wide at = 0, random = 1; at < PATTERN + ARRAYS; at++) {               \
+      random = random * 6364136223846793005 + 1442695040888963407;             \
+      pattern_##T[at] = (T)0.5 > 0 ? (T)(0.5 + (random >> 40) / 16777259.0)    \
+                                   : (T)(random >> 24);                        \
+    }                                                                          \
+  }                                                                            \
+  /* LLVM leaves the sign and payload of a NaN open. */                        \
+  static void canonicalise_##T(void *memory, long bytes) {                     \
+    T *values = memory;                                                        \
+    for (long at = 0; (T)0.5 > 0 && at < bytes / (long)sizeof(T); at++)        \
+      values[at] = values[at] != values[at] ? (T)123 : values[at];             \
   }
 ELEMENTS(DEFINE)
 
-#define DESCRIBE(T) {sizeof(T), (char *)pattern_##T, canonicalise_##T, {A_##T, B_##T, C_##T}},
+#define DESCRIBE(T)                                                            \
+  {sizeof(T), (char *)pattern_##T, canonicalise_##T, {A_##T, B_##T, C_##T}},
 static const struct element {
   long size;
   char *pattern;
@@ -57,20 +70,25 @@ static const struct element {
   void *globals[ARRAYS];
 } elements[] = {ELEMENTS(DESCRIBE)};
 
-/* Each has a guard page at both ends. The global arrays are numbered after them. */
+/* Each has a guard page at both ends. The global arrays are numbered after
+ * them. */
 static char *areas[ARRAYS];
 
 static char *area_of(const struct array *array) {
-  return array->area < ARRAYS ? areas[array->area]
-                              : elements[call.element].globals[array->area - ARRAYS];
+  return array->area < ARRAYS
+             ? areas[array->area]
+             : elements[call.element].globals[array->area - ARRAYS];
 }
 
-static Wide mix(Wide hash, Wide word) { return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15; }
+static Wide mix(Wide hash, Wide word) {
+  return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
+}
 
 /* Lengths are multiples of 32, and four chains keep the multiplier busy. */
 static Wide hash_arrays(void) {
   Wide chains[4] = {0}, words[4];
-  for (const struct array *array = call.arrays; array < call.arrays + ARRAYS; array++) {
+  for (const struct array *array = call.arrays; array < call.arrays + ARRAYS;
+       array++) {
     const char *first = area_of(array) + array->first;
     for (long at = 0; at < array->length; at += sizeof words) {
       memcpy(words, first + at, sizeof words);
@@ -106,21 +124,25 @@ static void fill_arrays(void) {
   for (int index = 0; index < ARRAYS; index++) {
     const struct array *array = &call.arrays[index];
     for (long at = 0; at < array->length; at += period)
-      memcpy(area_of(array) + array->first + at, element->pattern + index * element->size,
+      memcpy(area_of(array) + array->first + at,
+             element->pattern + index * element->size,
              array->length - at < period ? array->length - at : period);
   }
 }
 
 /* Returns how much of the stack the kernel wrote to. */
-__attribute__((noinline)) static long call_on_painted_stack(Kernel *kernel, void *results) {
+__attribute__((noinline)) static long call_on_painted_stack(Kernel *kernel,
+                                                            void *results) {
   void *pointers[ARRAYS];
   for (int index = 0; index < ARRAYS; index++)
     pointers[index] = area_of(&call.arrays[index]) + call.arrays[index].origin;
   /* The gap is for this frame and that of memset. */
-  char *top = (char *)__builtin_frame_address(0) - 256, *deepest = top - PAINTED_BYTES;
+  char *top = (char *)__builtin_frame_address(0) - 256,
+       *deepest = top - PAINTED_BYTES;
   memset(deepest, PAINT, PAINTED_BYTES);
   kernel(call.parameters, pointers[0], pointers[1], pointers[2], results);
-  while (deepest < top && *(volatile Wide *)deepest == PAINT * 0x0101010101010101ull)
+  while (deepest < top &&
+         *(volatile Wide *)deepest == PAINT * 0x0101010101010101ull)
     deepest += sizeof(Wide);
   return top - deepest;
 }
@@ -137,8 +159,10 @@ static void make_call(void) {
     printf("%s\n", strsignal(signal));
     return;
   }
-  /* In processor time, so that a busy machine does not look like an endless loop. */
-  setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
+  /* In processor time, so that a busy machine does not look like an endless
+   * loop. */
+  setitimer(ITIMER_VIRTUAL,
+            &(struct itimerval){.it_value.tv_sec = MOST_SECONDS}, NULL);
   fill_arrays();
   notes = 0;
   watch_new_functions();
@@ -146,7 +170,8 @@ static void make_call(void) {
   memset(results, 0, sizeof results);
   long stack_bytes = call_on_painted_stack(kernel, results);
   element->canonicalise(results, sizeof results);
-  for (const struct array *array = call.arrays; array < call.arrays + ARRAYS; array++)
+  for (const struct array *array = call.arrays; array < call.arrays + ARRAYS;
+       array++)
     element->canonicalise(area_of(array) + array->first, array->length);
   Wide hash = mix(mix(mix(hash_arrays(), results[0]), results[1]), notes);
   printf("0x%016llx %d %ld\n", hash, new_loops_ran, stack_bytes);
@@ -157,7 +182,8 @@ static int read_call(void) {
   for (int at = 0; at < PARAMETERS; at++)
     fields += scanf("%ld", &call.parameters[at]);
   for (struct array *array = call.arrays; array < call.arrays + ARRAYS; array++)
-    fields += scanf("%d %ld %ld %ld", &array->area, &array->origin, &array->first, &array->length);
+    fields += scanf("%d %ld %ld %ld", &array->area, &array->origin,
+                    &array->first, &array->length);
   return fields == 2 + PARAMETERS + 4 * ARRAYS;
 }
 
@@ -167,14 +193,18 @@ int main(void) {
   for (int at = 0; at < TABLE; at++)
     table[at] = at % 11 * (at % 13) % 11;
   for (int index = 0; index < ARRAYS; index++) {
-    char *pages = mmap(NULL, AREA_BYTES + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, AREA_BYTES + 2 * PAGE, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     areas[index] = pages + PAGE;
-    require(!mprotect(areas[index], AREA_BYTES, PROT_READ | PROT_WRITE), "an area");
+    require(!mprotect(areas[index], AREA_BYTES, PROT_READ | PROT_WRITE),
+            "an area");
   }
   static char signal_stack[1 << 16];
-  sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+  sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack},
+              NULL);
   const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGVTALRM};
-  struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_ONSTACK | SA_NODEFER};
+  struct sigaction action = {.sa_handler = on_fault,
+                             .sa_flags = SA_ONSTACK | SA_NODEFER};
   for (size_t at = 0; at < sizeof faults / sizeof *faults; at++)
     sigaction(faults[at], &action, NULL);
   plant_breakpoints();

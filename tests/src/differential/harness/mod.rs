@@ -11,6 +11,16 @@ use super::kernel::Kernel;
 use super::write::PRELUDE;
 use crate::toolchain::run;
 
+pub const EMULATOR: &str = "qemu-aarch64";
+
+/// What a program is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    X86_64,
+    X86,
+    Aarch64,
+}
+
 pub fn source() -> String {
     [include_str!("breakpoints.c"), PRELUDE, include_str!("main.c")].concat()
 }
@@ -54,10 +64,13 @@ impl Return {
 }
 
 /// Runs a program that has been linked with the harness.
-pub fn make_calls(program: &Path, calls: &[Call]) -> Result<Vec<Return>> {
+pub fn make_calls(program: &Path, platform: Platform, calls: &[Call]) -> Result<Vec<Return>> {
     let list = program.with_file_name("calls.txt");
     fs::write(&list, calls.iter().map(Call::line).collect::<String>())?;
-    let printed = run(Command::new(program).stdin(File::open(list)?))?.stdout;
+    let is_emulated = platform == Platform::Aarch64;
+    let mut command = Command::new(if is_emulated { Path::new(EMULATOR) } else { program });
+    let printed =
+        run(command.args(is_emulated.then_some(program)).stdin(File::open(list)?))?.stdout;
     let returns: Vec<_> =
         String::from_utf8(printed)?.lines().map(Return::parse).collect::<Result<_>>()?;
     ensure!(returns.len() == calls.len(), "the harness did not print a line for each call");
