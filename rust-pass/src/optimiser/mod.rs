@@ -25,4 +25,6 @@ mod selection;
 mod tests;
 
 pub use self::engine::{Compiled, Engine, Settings, Stage};
+#[cfg(feature = "fixtures")]
+pub use self::lower::COLLIDING_BYTES;
 pub use self::selection::Selection;

@@ -45,7 +45,8 @@ pub struct Case<'a> {
     /// Its place among the cases of its kernel.
     pub number: usize,
     pub sizes: Vec<i64>,
-    step: i64,
+    /// That of all stepped vectors.
+    pub step: i64,
     padding: Padding,
     /// The share of a sparse array that is not zero.
     pub density: f64,
@@ -145,7 +146,17 @@ impl<'a> Case<'a> {
         self.sizes.iter().copied().chain(strided.map(|array| self.stride(array)))
     }
 
-    fn has_tests(&self) -> bool {
+    /// The distances in bytes between rows and planes, but for those that are constants.
+    pub fn row_bytes(&self) -> impl Iterator<Item = i64> {
+        self.kernel.arrays.iter().flat_map(|array| {
+            let (lengths, bytes) = (self.lengths(array), array.element.bytes() * array.parts());
+            let is_open = |&at: &usize| array.lengths[at..].iter().any(|own| !own.is_constant());
+            let inner = (1..array.lengths.len()).filter(is_open);
+            inner.map(move |at| lengths[at..].iter().product::<i64>() * bytes)
+        })
+    }
+
+    pub fn has_tests(&self) -> bool {
         self.kernel.arrays.iter().any(|array| array.contents == Contents::Sparse)
     }
 }

@@ -229,6 +229,16 @@ pub fn work(body: &[Statement], sizes: &[i64]) -> f64 {
     each.sum()
 }
 
+/// In the order in which they are written.
+pub fn loops(body: &[Statement]) -> Vec<&Loop> {
+    let each = body.iter().flat_map(|statement| match statement {
+        Statement::For(header, body) => [vec![header], loops(body)].concat(),
+        Statement::If(_, body) => loops(body),
+        _ => Vec::new(),
+    });
+    each.collect()
+}
+
 impl Kernel {
     /// The names of its integer arguments.
     pub fn integers(&self) -> impl Iterator<Item = String> {

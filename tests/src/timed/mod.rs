@@ -1,4 +1,4 @@
-//! Times generated loop nests, to find calls that the optimiser slows down.
+//! Times generated loop nests, to find calls that the optimiser slows down and to fit its cost model.
 //!
 //! | File | Job |
 //! |---|---|
@@ -8,14 +8,17 @@
 //! | `program` | many versions of many kernels, linked with the timer |
 //! | `timer` | the versions of one case, side by side in one process |
 //! | `slowdowns` | plain clang against clang with the plugin |
+//! | `calibrate` | the planner's estimates against timings |
 
-mod case;
-mod generate;
-mod kernel;
+#[cfg(feature = "calibrate")]
+pub mod calibrate;
+pub mod case;
+pub mod generate;
+pub mod kernel;
 mod program;
 pub mod slowdowns;
-mod timer;
-mod write;
+pub mod timer;
+pub mod write;
 
 pub use self::program::{Compiler, Target};
 

@@ -7,7 +7,8 @@ use std::process::Command;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::timer;
+use super::kernel::Kernel;
+use super::{timer, write};
 use crate::toolchain::{Toolchain, messages, run};
 
 /// Where a function starts must not decide which of two is faster.
@@ -31,7 +32,7 @@ pub struct Compiler {
 
 pub struct Function {
     pub name: String,
-    pub source: String,
+    source: String,
 }
 
 pub struct Program<'a> {
@@ -41,6 +42,18 @@ pub struct Program<'a> {
     messages: String,
     /// What clang said of each function that it could not compile.
     pub failures: Vec<String>,
+}
+
+impl Function {
+    pub fn plain(kernel: &Kernel) -> Self {
+        Self::new(kernel, "plain", &[])
+    }
+
+    /// One version of a kernel, with directives before its nest.
+    pub fn new(kernel: &Kernel, version: &str, directives: &[String]) -> Self {
+        let name = format!("{version}_{}", kernel.seed);
+        Self { source: write::c(kernel, &name, directives), name }
+    }
 }
 
 impl Compiler {
@@ -59,13 +72,21 @@ impl Compiler {
         self.temporary.is_none()
     }
 
-    pub fn clang(&self) -> Command {
+    fn clang(&self) -> Command {
         let mut clang = self.llvm.tool("clang");
         clang.args(FLAGS).arg(match self.target {
             Target::Native => "-march=native",
             Target::Baseline => "-march=x86-64",
         });
         clang
+    }
+
+    /// What plain clang makes of some C.
+    pub fn ir_of(&self, source: &str) -> Result<String> {
+        let file = self.folder.join("probe.c");
+        fs::write(&file, source)?;
+        let output = run(self.clang().args(["-S", "-emit-llvm", "-o", "-"]).arg(file))?;
+        Ok(String::from_utf8(output.stdout)?)
     }
 
     pub fn program(&self, name: u64) -> Result<Program<'_>> {

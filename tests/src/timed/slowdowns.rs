@@ -10,10 +10,10 @@ use anyhow::Result;
 use super::case::{self, Case};
 use super::kernel::Kernel;
 use super::program::{Compiler, Function};
-use super::{generate, timer, write};
+use super::{generate, timer};
 
 /// At most one case in a hundred may take this many times as long, and none may take the second.
-const SLOWER: f64 = 1.1;
+pub const SLOWER: f64 = 1.1;
 const MUCH_SLOWER: f64 = 1.25;
 const MILLISECONDS: u32 = 6;
 /// A suspect is timed again, for longer, until most of so many runs agree.
@@ -43,16 +43,8 @@ pub struct Report {
     failures: Vec<String>,
 }
 
-fn names(kernel: &Kernel) -> [String; 2] {
-    ["plain", "optimised"].map(|version| format!("{version}_{}", kernel.seed))
-}
-
-fn functions(kernels: &[Kernel], version: usize) -> Vec<Function> {
-    let each = kernels.iter().map(|kernel| {
-        let name = names(kernel)[version].clone();
-        Function { source: write::c(kernel, &name, &[]), name }
-    });
-    each.collect()
+fn optimised(kernel: &Kernel) -> Function {
+    Function::new(kernel, "optimised", &[])
 }
 
 fn ratio(timings: &[timer::Timing]) -> f64 {
@@ -91,14 +83,14 @@ impl Report {
         let mut program = compiler.program(seeds.start)?;
         let mut kernels = Vec::from_iter(seeds.map(generate::kernel));
         self.kernels += kernels.len();
-        program.add_optimised(&functions(&kernels, 1));
+        program.add_optimised(&Vec::from_iter(kernels.iter().map(optimised)));
         self.failures.append(&mut program.failures);
-        kernels.retain(|kernel| !program.remarks(&names(kernel)[1]).is_empty());
+        kernels.retain(|kernel| !program.remarks(&optimised(kernel).name).is_empty());
         self.changed += kernels.len();
-        program.add_plain(&functions(&kernels, 0))?;
+        program.add_plain(&Vec::from_iter(kernels.iter().map(Function::plain)))?;
         let (timer, mut listing) = (program.link()?, String::new());
         for case in kernels.iter().flat_map(case::all) {
-            let names = names(case.kernel);
+            let names = [Function::plain, optimised].map(|version| version(case.kernel).name);
             let names = names.each_ref().map(String::as_str);
             let timings = match measure(&timer, &case, &names) {
                 Ok(Some(timings)) => timings,

@@ -17,6 +17,7 @@ const SMALL: f64 = 1.0 / 4096.0;
 
 pub struct Timing {
     pub seconds: f64,
+    pub cycles: f64,
     pub ran_new_loops: bool,
 }
 
@@ -52,15 +53,15 @@ pub fn time(
     let printed = run(timer.arg(milliseconds.to_string()).args(arguments(case, functions)))?.stdout;
     let printed = String::from_utf8(printed)?;
     let (heading, lines) = printed.split_once('\n').context("the timer printed nothing")?;
-    let Some((_, "1")) = heading.split_once(' ') else { return Ok(None) };
-    let mut expected = None;
+    let Some((cycle, "1")) = heading.split_once(' ') else { return Ok(None) };
+    let (cycle, mut expected) = (cycle.parse::<f64>()?, None);
     let timings = lines.lines().zip(functions).map(|(line, name)| {
         let [seconds, hash, ran] = Vec::from_iter(line.split(' '))[..] else {
             bail!("the timer printed '{line}'")
         };
         ensure!(hash == *expected.get_or_insert(hash), "{name} has wrong results: {timer:?}");
         let seconds = seconds.parse()?;
-        Ok(Timing { seconds, ran_new_loops: ran == "1" })
+        Ok(Timing { seconds, cycles: seconds / cycle, ran_new_loops: ran == "1" })
     });
     timings.collect::<Result<_>>().map(Some)
 }

@@ -1,6 +1,6 @@
-//! Writes a kernel as C.
+//! Writes a kernel as C, or as a fixture that the optimiser reads without LLVM.
 
-use super::kernel::{Array, Complex, Kernel, Loop, Statement, Type, Value};
+use super::kernel::{Array, Complex, Kernel, Loop, Statement, Type, Value, loops};
 
 const PRELUDE: &str = "\
 #define min(x, y) ((x) < (y) ? (x) : (y))
@@ -9,11 +9,13 @@ const PRELUDE: &str = "\
 
 struct Writer<'a> {
     kernel: &'a Kernel,
+    is_fixture: bool,
 }
 
 /// The function `name`, with directives before its first loop, and `call_NAME` for the timer.
 pub fn c(kernel: &Kernel, name: &str, directives: &[String]) -> String {
-    let (writer, mut text) = (Writer { kernel }, format!("// {}\n{PRELUDE}", kernel.family));
+    let (writer, mut text) =
+        (Writer { kernel, is_fixture: false }, format!("// {}\n{PRELUDE}", kernel.family));
     let integers = kernel.integers().enumerate();
     let mut parameters = Vec::from_iter(integers.map(|(at, integer)| {
         (format!("{} {integer}", kernel.index_type), format!("integers[{at}]"))
@@ -47,6 +49,20 @@ pub fn c(kernel: &Kernel, name: &str, directives: &[String]) -> String {
     )
 }
 
+/// A fixture is one nest, and its loops have no steps.
+pub fn fixture(kernel: &Kernel) -> Option<String> {
+    matches!(kernel.body[..], [Statement::For(..)]).then_some(())?;
+    loops(&kernel.body).iter().all(|header| header.step == 1).then_some(())?;
+    let writer = Writer { kernel, is_fixture: true };
+    let mut parameters = Vec::from_iter(kernel.integers().map(|name| format!("{name}: usize")));
+    parameters.push(format!("alpha: {}", writer.type_name(kernel.arithmetic)));
+    let unique = if kernel.is_restrict { "&mut " } else { "" };
+    for Array { name, element, .. } in &kernel.arrays {
+        parameters.push(format!("{name}: {unique}[{}]", writer.type_name(*element)));
+    }
+    Some(format!("fn kernel({}) {{\n{}}}\n", parameters.join(", "), writer.block(&kernel.body, 1)))
+}
+
 /// As an operand of a product.
 pub fn factor(index: &str) -> String {
     if index.contains(' ') { format!("({index})") } else { index.into() }
@@ -54,15 +70,17 @@ pub fn factor(index: &str) -> String {
 
 impl Writer<'_> {
     fn type_name(&self, ty: Type) -> &'static str {
-        match ty {
-            Type::U8 => "unsigned char",
-            Type::I8 => "signed char",
-            Type::I16 => "short",
-            Type::I32 => "int",
-            Type::I64 => "long",
-            Type::F32 => "float",
-            Type::F64 => "double",
-        }
+        let (c, fixture) = match ty {
+            // To widen it costs the same with and without a sign.
+            Type::U8 => ("unsigned char", "i8"),
+            Type::I8 => ("signed char", "i8"),
+            Type::I16 => ("short", "i16"),
+            Type::I32 => ("int", "i32"),
+            Type::I64 => ("long", "i64"),
+            Type::F32 => ("float", "f32"),
+            Type::F64 => ("double", "f64"),
+        };
+        if self.is_fixture { fixture } else { c }
     }
 
     fn block(&self, body: &[Statement], depth: usize) -> String {
@@ -73,14 +91,14 @@ impl Writer<'_> {
             Statement::If(test, body) => format!("if ({}) {}", self.value(test), braced(body)),
             Statement::Let(name, value) => {
                 let ty = self.type_name(self.kernel.arithmetic);
-                format!("{ty} {} = {};", self.value(name), self.value(value))
+                let start = if self.is_fixture { "let" } else { ty };
+                format!("{start} {} = {};", self.value(name), self.value(value))
             }
-            Statement::Assign(place, value) => {
-                format!("{} = {};", self.place(place), self.value(value))
-            }
-            Statement::Add(place, term) => {
-                format!("{} += {};", self.place(place), self.value(term))
-            }
+            Statement::Assign(place, value) => self.store(place, "=", value),
+            Statement::Add(place, term) => match self.contracted("+", place, term) {
+                Some(sum) => format!("{} = {sum};", self.place(place)),
+                None => self.store(place, "+=", term),
+            },
         });
         lines.map(|line| format!("{indent}{line}\n")).collect()
     }
@@ -88,6 +106,8 @@ impl Writer<'_> {
     fn header(&self, Loop { counter, start, end, step, is_reversed, .. }: &Loop) -> String {
         let ty = self.kernel.index_type;
         match (is_reversed, step) {
+            (true, _) if self.is_fixture => format!("{counter} in ({start}..{end}).rev()"),
+            _ if self.is_fixture => format!("{counter} in {start}..{end}"),
             (true, _) if ty.starts_with("unsigned") => {
                 format!("({ty} {counter} = {end}; {counter}-- > {start};)")
             }
@@ -102,13 +122,30 @@ impl Writer<'_> {
         let Array { name, complex, .. } = &self.kernel.arrays[*array];
         match complex {
             None => format!("{name}[{index}]"),
-            Some(Complex::Struct) => format!("{name}[{index}].{}", ["re", "im"][*part]),
-            Some(Complex::Interleaved) => format!("{name}[2*{} + {part}]", factor(index)),
+            Some(Complex::Struct) if !self.is_fixture => {
+                format!("{name}[{index}].{}", ["re", "im"][*part])
+            }
+            Some(_) => format!("{name}[2*{} + {part}]", factor(index)),
         }
     }
 
+    /// The type of an element that needs a conversion.
+    fn narrow_type(&self, place: &Value) -> Option<Type> {
+        let Value::Element { array, .. } = place else { return None };
+        Some(self.kernel.arrays[*array].element).filter(|&ty| ty != self.kernel.arithmetic)
+    }
+
+    fn store(&self, place: &Value, operator: &str, value: &Value) -> String {
+        let value = match self.narrow_type(place).filter(|_| self.is_fixture) {
+            Some(ty) => self.converted(self.operand(value), ty),
+            None => self.value(value),
+        };
+        format!("{} {operator} {value};", self.place(place))
+    }
+
     fn converted(&self, text: String, to: Type) -> String {
-        format!("({}){text}", self.type_name(to))
+        let ty = self.type_name(to);
+        if self.is_fixture { format!("({text} as {ty})") } else { format!("({ty}){text}") }
     }
 
     fn operand(&self, value: &Value) -> String {
@@ -116,32 +153,55 @@ impl Writer<'_> {
         if matches!(value, Value::Binary(..)) { format!("({text})") } else { text }
     }
 
+    /// A fixture spells out the `fmuladd` that clang makes of a sum. It prefers the left product.
+    fn contracted(&self, operator: &str, left: &Value, right: &Value) -> Option<String> {
+        (self.is_fixture && self.kernel.arithmetic.is_float()).then_some(())?;
+        let sign = ["+", "-"].contains(&operator).then(|| operator.trim_matches('+'))?;
+        let (signs, factors, term) = match (left, right) {
+            (Value::Binary("*", factors), term) => (["", sign], factors, term),
+            (term, Value::Binary("*", factors)) => ([sign, ""], factors, term),
+            _ => return None,
+        };
+        let [a, b, c] = [&factors[0], &factors[1], term].map(|own| self.operand(own));
+        Some(format!("fmuladd({}{a}, {b}, {}{c})", signs[0], signs[1]))
+    }
+
+    fn call(&self, name: &str, arguments: &[Value]) -> String {
+        let arguments = Vec::from_iter(arguments.iter().map(|own| self.operand(own)));
+        let (list, arithmetic) = (arguments.join(", "), self.kernel.arithmetic);
+        match name {
+            "min" | "max" if self.is_fixture && arithmetic.is_float() => {
+                let test = arguments.join(if name == "min" { " < " } else { " > " });
+                format!("select({test}, {list})")
+            }
+            _ if self.is_fixture || ["min", "max"].contains(&name) => format!("{name}({list})"),
+            _ if arithmetic == Type::F32 => format!("__builtin_{name}f({list})"),
+            _ => format!("__builtin_{name}({list})"),
+        }
+    }
+
     fn value(&self, value: &Value) -> String {
         let arithmetic = self.kernel.arithmetic;
         match value {
             Value::Number(number) => match arithmetic {
+                _ if self.is_fixture => format!("{number}{}", self.type_name(arithmetic)),
                 Type::F32 => format!("{number:?}f"),
                 Type::F64 => format!("{number:?}"),
                 _ => number.to_string(),
             },
             Value::Variable(name) => name.clone(),
             Value::Index(index) => self.converted(factor(index), arithmetic),
-            Value::Element { array, .. } if self.kernel.arrays[*array].element != arithmetic => {
+            Value::Element { .. } if self.narrow_type(value).is_some() => {
                 self.converted(self.place(value), arithmetic)
             }
             Value::Element { .. } => self.place(value),
             Value::Binary(operator, both) => {
-                format!("{} {operator} {}", self.operand(&both[0]), self.operand(&both[1]))
+                let [left, right] = &**both;
+                self.contracted(operator, left, right).unwrap_or_else(|| {
+                    format!("{} {operator} {}", self.operand(left), self.operand(right))
+                })
             }
-            Value::Call(name, arguments) => {
-                let arguments = Vec::from_iter(arguments.iter().map(|own| self.value(own)));
-                let name = match (*name, arithmetic) {
-                    ("min" | "max", _) => name.to_string(),
-                    (_, Type::F32) => format!("__builtin_{name}f"),
-                    _ => format!("__builtin_{name}"),
-                };
-                format!("{name}({})", arguments.join(", "))
-            }
+            Value::Call(name, arguments) => self.call(name, arguments),
         }
     }
 }
