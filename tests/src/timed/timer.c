@@ -9,6 +9,7 @@
 #include <fenv.h>
 #include <math.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
   MOST = 32,
@@ -17,6 +18,8 @@ enum {
      to learn. */
   PERIOD = 65521,
   LEAST_ROUNDS = 2,
+  /* A case that overruns by so many seconds is in an endless loop. */
+  PATIENCE = 120,
   ABNORMAL = FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW | FE_DIVBYZERO,
 };
 
@@ -158,6 +161,7 @@ static void read_array(const char *text) {
 
 int main(int count, char **arguments) {
   require(count > 4 && count < 4 + MOST, "its arguments");
+  alarm(atoi(arguments[1]) / 1000 + PATIENCE);
   plant_breakpoints();
   for (char *name;
        versions_end < versions + MOST && (name = strsep(&arguments[2], ","));)

@@ -27,7 +27,8 @@ pub fn arguments(case: &Case, functions: &[&str]) -> Vec<String> {
     let integers = Vec::from_iter(case.integers().map(|integer| integer.to_string()));
     let arrays = case.kernel.arrays.iter().zip(&case.offsets).map(|(array, offset)| {
         let (density, low, high, diagonal) = match (array.contents, array.element) {
-            (Contents::Sparse, _) => (case.density, 1.0, 3.0, 0),
+            // Some test must pass, or new code would change nothing and go unseen.
+            (Contents::Sparse, _) => (case.density, 1.0, 3.0, case.numbers(array) / 2 + 1),
             (Contents::Dominant, _) => (1.0, -SMALL, SMALL, case.stride(array) + 1),
             (_, Type::F32 | Type::F64) => (1.0, -1.0, 1.0, 0),
             // So that no sum overflows.
