@@ -118,6 +118,11 @@ static void check(struct version *version) {
 /* The calls of a sample double until it is long enough to count. */
 static void sample(struct version *version) {
   for (;; version->calls *= 2) {
+    /* A matrix that is factorised again and again drifts away from the
+     * identity. */
+    for (int index = 0; index < array_count; index++)
+      if (arrays[index].is_written && arrays[index].diagonal)
+        fill(index);
     feclearexcept(ABNORMAL);
     double start = now();
     for (long call = 0; call < version->calls; call++)
