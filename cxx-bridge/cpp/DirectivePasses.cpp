@@ -32,13 +32,16 @@ static void tidy(Function &F, FunctionAnalysisManager &AM) {
 }
 
 /// New code is as we want it but for its variables, and what the source's
-/// arithmetic leaves to fold.
+/// arithmetic leaves to fold. Unless it has the user's hints, LLVM's other
+/// passes would only take time, so it is optnone until OutlinePass.
 static void finish(Function &Nest, FunctionAnalysisManager &AM) {
   FunctionPassManager Passes;
   Passes.addPass(PromotePass());
   Passes.addPass(EarlyCSEPass());
   Passes.addPass(SimplifyCFGPass());
   Passes.run(Nest, AM);
+  if (Nest.hasFnAttribute(Attribute::NoImplicitFloat) && !Nest.hasOptSize())
+    Nest.addFnAttr(Attribute::OptimizeNone);
 }
 
 template <typename Work>
@@ -98,6 +101,9 @@ PreservedAnalyses OptimizePass::run(Function &F, FunctionAnalysisManager &AM) {
 }
 
 PreservedAnalyses OutlinePass::run(Module &M, ModuleAnalysisManager &) {
+  for (Function &F : M)
+    if (F.hasOptNone() && bridge::is_nest_function(F))
+      F.removeFnAttr(Attribute::OptimizeNone);
   return bridge::place_nest_functions(&M) ? PreservedAnalyses::none()
                                           : PreservedAnalyses::all();
 }

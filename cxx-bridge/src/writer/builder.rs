@@ -268,6 +268,15 @@ impl Builder {
         self.call_function(callee, &[self.number(-1), slot][2 - callee.parameters().count()..]);
     }
 
+    /// The same truth, from which LLVM learns nothing unless it is a constant. It would otherwise thread
+    /// jumps past the guards of the original loops, and then no longer unroll those.
+    pub fn unrelated(&self, test: Value) -> Value {
+        let is_constant = self.intrinsic("llvm.is.constant", &mut [test.ty()], &[test]);
+        let hidden =
+            self.intrinsic("llvm.expect", &mut [test.ty()], &[test, self.module.integer(1, 1)]);
+        self.select(is_constant, test, hidden)
+    }
+
     /// Keeps a call from counting against the inlining of the function that makes it.
     pub fn hide_from_inliner(&self, call: Value) {
         let cost = Attribute::string(self.module, "call-inline-cost", "0");

@@ -66,6 +66,9 @@ struct Written {
     buffers: FxHashMap<BufferId, Value>,
     hoisted: FxHashMap<Value, Value>,
     frozen: FxHashMap<ValueId, Value>,
+    /// Addresses and bounds are frozen there. Else the back end would give each a counter in every
+    /// loop around it, which takes long and fills the registers.
+    is_in_outer_loop: bool,
 }
 
 /// After a panic, the function does what it did before.

@@ -2,7 +2,8 @@
 
 use llvm_sys::LLVMIntPredicate::{LLVMIntNE, LLVMIntSLE};
 use rust_pass::driver::marks;
-use rust_pass::optimiser::loops::{Loop, Step, Store, Variable};
+use rust_pass::model::Operation;
+use rust_pass::optimiser::loops::{Loop, Op, Step, Store, Variable};
 
 use super::Writer;
 use crate::ir::Value;
@@ -13,7 +14,13 @@ impl Writer<'_> {
         for step in steps {
             match step {
                 &Step::Define(reg) => {
-                    let value = self.instruction(&self.source.instructions[reg]);
+                    let own = &self.source.instructions[reg];
+                    let mut value = self.instruction(own);
+                    if self.written.is_in_outer_loop
+                        && matches!(own.op, Op::Offset | Op::Apply(Operation::Mul))
+                    {
+                        value = self.code.freeze(value);
+                    }
                     self.written.registers.insert(reg, value);
                 }
                 &Step::Set(variable, value) => {
@@ -39,7 +46,10 @@ impl Writer<'_> {
                 }
                 &Step::Hoist(id) => self.hoist(id),
                 &Step::RefuseIf(test) => {
-                    self.leave_if(self.value(test), self.refusal.expect("it has been set"))
+                    let (test, is_in_nest) =
+                        (self.value(test), std::ptr::eq(self.source, &self.plan.program.nest));
+                    let test = if is_in_nest { test } else { self.code.unrelated(test) };
+                    self.leave_if(test, self.refusal.expect("it has been set"))
                 }
                 Step::Version(own) => self.version(own),
                 Step::Nothing => {}
@@ -79,7 +89,10 @@ impl Writer<'_> {
         let (module, source) =
             (self.code.module, self.site.handles.headers[own.source].terminator());
         self.code.locate(source);
-        let [first, last] = [own.first, own.last].map(|end| self.value(end));
+        let [first, last] = [own.first, own.last].map(|end| match self.value(end) {
+            end if self.written.is_in_outer_loop && end.is_instruction() => self.code.freeze(end),
+            end => end,
+        });
         let (before, header, next) =
             (self.code.current(), self.code.block(c"xtool.loop"), self.code.block(c"xtool.next"));
         let end = self.code.exact_add(last, self.code.number(1));
@@ -88,7 +101,13 @@ impl Writer<'_> {
         let counter = self.code.phi(first.ty());
         counter.add_incoming(first, before);
         self.written.registers.insert(own.counter, counter);
+        let is_outer = Step::any(&own.body, &|step| matches!(step, Step::Loop(_)));
+        let was = std::mem::replace(
+            &mut self.written.is_in_outer_loop,
+            is_outer && !self.source.has_hints(),
+        );
         self.steps(&own.body);
+        self.written.is_in_outer_loop = was;
 
         self.code.locate(source);
         let following = self.code.exact_add(counter, self.code.number(1));

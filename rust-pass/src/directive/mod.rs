@@ -6,6 +6,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
+pub use self::parser::LARGEST_SKEW;
 use self::parser::Parser;
 
 /// No vendor may take one of these names.
@@ -227,7 +228,8 @@ impl fmt::Display for Directive {
             Self::On(loops, directive) => {
                 let text = directive.to_string();
                 let (name, clause) = text.split_at(text.find(' ').unwrap_or(text.len()));
-                let plural = if directive.takes_several_loops() { "s" } else { "" };
+                let plural =
+                    if directive.takes_several_loops() || loops.len() > 1 { "s" } else { "" };
                 write!(f, "{name} loop{plural}({}){clause}", loops.iter().format(","))
             }
             Self::Keep => write!(f, "keep"),

@@ -6,7 +6,7 @@ use super::{Conditions, Directive, LoopName, Mistake, RESERVED, UNRESERVED};
 
 const MOST_LOOPS: usize = 8;
 const LARGEST_TILE: i64 = 1 << 16;
-const LARGEST_SKEW: i64 = 64;
+pub const LARGEST_SKEW: i64 = 64;
 const LARGEST_JAM: i64 = 32;
 const MOST_LANES: i64 = 128;
 /// Loops and the loops over their tiles.
@@ -69,6 +69,7 @@ impl<'a> Parser<'a> {
         let loops = match name {
             "fuse" | "keep" | "report" | "when" => None,
             "interchange" | "tile" => self.take("loops").then(|| self.loops(MOST_LEVELS)),
+            "skew" if self.take("loops") => Some(self.loops(2)),
             _ => self.take("loop").then(|| self.loops(1)),
         };
         let loops = loops.transpose()?;

@@ -118,7 +118,7 @@ fn engine(
         match Checker::new(&own.kernel, &own.dependences, atoms)
             .check(&Schedule::original(&own.kernel))
         {
-            Err(violation) if violation.savable.is_some_and(|own| saved.insert(own)) => {}
+            Err(violation) if violation.adds_to(&mut saved) => {}
             outcome => return outcome.map(|()| engine).map_err(|own| own.obstacle),
         }
     }

@@ -194,7 +194,7 @@ impl Trials<'_, '_, '_> {
             }
             let engine = self.engines.get_mut(&key).expect("it was just made");
             match engine.compile(self.extractor.atoms(), requests) {
-                Err(violation) if violation.savable.is_some_and(|own| saved.insert(own)) => {}
+                Err(violation) if violation.adds_to(&mut saved) => {}
                 outcome => return outcome.map_err(|own| own.obstacle),
             }
         }

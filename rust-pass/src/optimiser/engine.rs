@@ -54,7 +54,7 @@ pub struct Compiled {
 
 impl From<Obstacle> for Violation {
     fn from(obstacle: Obstacle) -> Self {
-        Self { obstacle, savable: None }
+        Self { obstacle, savable: Vec::new() }
     }
 }
 

@@ -26,5 +26,5 @@ mod tests;
 
 pub use self::engine::{Compiled, Engine, Settings, Stage};
 #[cfg(feature = "fixtures")]
-pub use self::lower::COLLIDING_BYTES;
+pub use self::lower::is_colliding;
 pub use self::selection::Selection;

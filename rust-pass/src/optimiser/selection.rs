@@ -7,7 +7,9 @@ use itertools::Itertools;
 
 use super::engine::{Analysed, Compiled, Engine};
 use super::obstacle::Obstacle;
-use super::planner::{Candidate, Model, Planner, Scenario, Weights, check_hazards};
+use super::planner::{
+    Candidate, Model, Planner, Scenario, WORTH_IT, Weights, check_hazards, is_tiled,
+};
 use super::schedule::{Checker, Request, Schedule};
 use crate::directive::{Conditions, Directive};
 use crate::model::LoopId;
@@ -56,7 +58,10 @@ impl Engine {
         is_eager: bool,
         log: Option<&mut String>,
     ) -> Result<Selection, Obstacle> {
-        let has_steps = !self.kernel.steps.is_empty() && roots.len() == 1;
+        if !is_eager && is_tiled(&self.kernel) {
+            return Ok(Selection::Inside);
+        }
+        let has_steps = !self.kernel.steps.is_empty();
         let mut selector = Selector {
             engine: self,
             atoms,
@@ -67,7 +72,8 @@ impl Engine {
             obstacle: None,
             log,
         };
-        for has_unit_steps in if has_steps { vec![Some(true), Some(false)] } else { vec![None] } {
+        let kinds = if has_steps { &[Some(true), Some(false)][..] } else { &[None] };
+        for &has_unit_steps in kinds.iter().take(if roots.len() > 1 { 1 } else { kinds.len() }) {
             if selector.add_plans(has_unit_steps)? && selector.compiled.is_none() {
                 return Ok(Selection::Inside);
             }
@@ -113,14 +119,19 @@ impl Selector<'_> {
         let mut planner = Planner::new(&mut checker, &model, self.roots);
         let mut candidates = planner.candidates(self.is_eager);
         if let Some(log) = &mut self.log {
-            candidates.iter().for_each(|own| {
-                _ = writeln!(log, "{:.3}: {}", own.share, own.directives.iter().format("; "))
-            });
+            for own in &candidates {
+                let shares = planner.shares(&own.profile).map(|own| format!("{own:.3}")).join(" ");
+                _ = writeln!(
+                    log,
+                    "{:.3} ({shares}): {}",
+                    own.share,
+                    own.directives.iter().format("; ")
+                );
+            }
         }
         let is_seldom = has_unit_steps == Some(false) && self.compiled.is_some();
         candidates.retain(|own| {
-            self.is_eager
-                || planner.is_worth_it(own.share) && (!is_seldom || own.share < WORTH_MORE_CODE)
+            self.is_eager || own.share < WORTH_IT && (!is_seldom || own.share < WORTH_MORE_CODE)
         });
         if !self.is_eager
             && candidates.first().is_some_and(|own| own.is_inside)
@@ -128,7 +139,7 @@ impl Selector<'_> {
         {
             return Ok(true);
         }
-        let forbidden = planner.forbidden.take().filter(|own| planner.is_worth_it(own.0));
+        let forbidden = planner.forbidden.take().filter(|own| own.0 < WORTH_IT);
         let (small, weights) =
             (model.sizes.scenario(&vec![SMALL; model.sizes.classes]), Weights::default());
         let small_original = planner.original.cycles(&small, &weights);

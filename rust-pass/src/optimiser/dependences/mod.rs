@@ -11,6 +11,7 @@ mod text;
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use self::relation::{Distances, Relation, first_is_positive};
 pub use self::subscripts::{Layout, Rows};
@@ -62,6 +63,15 @@ pub struct Dependences {
     pub steps: u64,
     known: FxHashMap<Relation, Option<RelationId>>,
 }
+
+/// A use, with the number that it shares with all that differ from it only in their constants.
+struct Classified {
+    own: Use,
+    class: usize,
+    constants: Constants,
+}
+
+type Constants = SmallVec<[i128; 4]>;
 
 fn extent(kernel: &Kernel, atoms: &mut Atoms, array: ArrayId) -> Option<Extent> {
     let Array::Strided { pointer, .. } = kernel.arrays[array] else { return None };
@@ -117,10 +127,30 @@ impl Dependences {
                 return Err(Obstacle::Unsteady(load, store));
             }
         }
+        let (uses, mut relations) = (found.classify(kernel, uses), FxHashMap::default());
         let overlaps = overlaps.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
         for (a, b) in kernel.arrays.indices().map(|own| (own, own)).chain(overlaps) {
-            for (&from, &to) in uses[a].iter().cartesian_product(&uses[b]) {
-                found.add(kernel, atoms, from, to);
+            for (from, to) in uses[a].iter().cartesian_product(&uses[b]) {
+                let [first, second] = [from, to].map(|end| &kernel.accesses[end.own.access]);
+                if !(first.writes || second.writes) {
+                    continue;
+                }
+                let gaps = from.constants.iter().zip(&to.constants).map(|(from, to)| to - from);
+                let gaps = (a == b).then(|| Constants::from_iter(gaps));
+                let key = (from.class, to.class, gaps, first.position < second.position);
+                let (from, to) = (from.own, to.own);
+                let relation = *relations
+                    .entry(key)
+                    .or_insert_with(|| found.relation(kernel, atoms, from, to));
+                let is_reduction = from.statement == to.statement
+                    && kernel.is_scalar(from.access)
+                    && kernel.statements[from.statement].folds([from.access, to.access]);
+                found.all.extend(relation.map(|relation| Dependence {
+                    from,
+                    to,
+                    relation,
+                    is_reduction,
+                }));
             }
         }
         // A conflict is then reported for the first statements that have one.
@@ -137,16 +167,46 @@ impl Dependences {
         }
     }
 
-    fn add(&mut self, kernel: &Kernel, atoms: &Atoms, from: Use, to: Use) {
+    fn classify(
+        &self,
+        kernel: &Kernel,
+        uses: IndexVec<ArrayId, Vec<Use>>,
+    ) -> IndexVec<ArrayId, Vec<Classified>> {
+        let mut classes = FxHashMap::default();
+        let mut classify = |own: Use| {
+            let access = &kernel.accesses[own.access];
+            let layout = self.layouts.get(&access.array);
+            let subscripts = layout.map_or(&[][..], |layout| &layout.subscripts[&own.access]);
+            let scope = match &kernel.arrays[access.array] {
+                Array::Scalar { scope, .. } => Some(scope),
+                _ => None,
+            };
+            let key = (
+                (&kernel.statements[own.statement].loops, &access.loops, scope),
+                (&access.facts, &access.ranges, &access.size),
+                subscripts.iter().map(|own| own.terms()).collect_vec(),
+            );
+            let count = classes.len();
+            let constants = subscripts.iter().map(|own| own.constant).collect();
+            Classified { own, class: *classes.entry(key).or_insert(count), constants }
+        };
+        uses.into_iter().map(|own| own.into_iter().map(&mut classify).collect()).collect()
+    }
+
+    /// Absent if it has no instances.
+    fn relation(
+        &mut self,
+        kernel: &Kernel,
+        atoms: &Atoms,
+        from: Use,
+        to: Use,
+    ) -> Option<RelationId> {
         let [a, b] = [from, to].map(|own| &kernel.accesses[own.access]);
-        if !(a.writes || b.writes) {
-            return;
-        }
         let layout = self.layouts.get(&a.array).filter(|_| a.array == b.array);
         let loops = [from, to].map(|own| &kernel.statements[own.statement].loops[..]);
         let relation = Relation::of_places(kernel, layout, [from.access, to.access])
             .in_source_order(kernel, [a, b], loops);
-        let id = self.known.get(&relation).copied().unwrap_or_else(|| {
+        self.known.get(&relation).copied().unwrap_or_else(|| {
             let common = loops[0].iter().zip(loops[1]).take_while(|(a, b)| a == b);
             let variables = common.map(|(&id, _)| [(); 2].map(|()| kernel.nest[id].variable()));
             let distances = relation.distances(atoms, &variables.collect_vec(), self.steps);
@@ -155,10 +215,6 @@ impl Dependences {
                 self.relations.push(relation.clone())
             });
             *self.known.entry(relation).or_insert(id)
-        });
-        let is_reduction = from.statement == to.statement
-            && kernel.is_scalar(from.access)
-            && kernel.statements[from.statement].folds([from.access, to.access]);
-        self.all.extend(id.map(|relation| Dependence { from, to, relation, is_reduction }));
+        })
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::graph::Graph;
 use super::inputs::Setting;
-use crate::math::{Formula, Linear, Term, Var};
+use crate::math::{Formula, Linear, Term, Var, gcd};
 use crate::model::{self, BlockId, Operation, Order, ValueId};
 use crate::optimiser::kernel::{Access, AccessId, Address, Array, NodeId, Type};
 use crate::optimiser::obstacle::Obstacle;
@@ -30,16 +30,32 @@ impl Graph<'_, '_, '_> {
                 (&mut *self.inputs.space.analysis, function.base_of(function.accesses[id].address));
             let key = split.as_ref().map(|own| own.0).ok_or(base);
             let atoms = &analysis.symbols().atoms;
-            let start = split.map(|(_, own)| {
-                own.only(|var, _| atoms[var].summary.depth <= depth) + own.constant
+            let place = split.map(|(_, own)| {
+                let moving = own.only(|var, _| atoms[var].summary.depth > depth);
+                (&own - &moving, moving.content())
             });
-            // Members of different types that start at different places of a struct are arrays of their own.
-            let is_kin = |class: &mut (_, Vec<(model::AccessId, Option<Linear>)>)| {
+            // Members of different types that start at different places of one struct are arrays of
+            // their own. Those of an array of structs interleave, so no check could part them.
+            let interleaves = |other: &Option<(Linear, i128)>| {
+                let Some((a, b)) = place.as_ref().zip(other.as_ref()) else {
+                    return place == *other;
+                };
+                let gap = &a.0 - &b.0;
+                gap.is_zero()
+                    || gap
+                        .constant
+                        .checked_rem(gcd(gcd(a.1, b.1), gap.content()))
+                        .is_some_and(|own| own != 0)
+            };
+            let is_kin = |class: &mut (_, Vec<(model::AccessId, _)>)| {
                 class.0 == key
-                    && class.1.iter().any(|own| own.1 == start || !analysis.types_differ(own.0, id))
+                    && class
+                        .1
+                        .iter()
+                        .any(|own| interleaves(&own.1) || !analysis.types_differ(own.0, id))
             };
             let kin = classes.extract_if(.., is_kin).flat_map(|class| class.1).collect_vec();
-            classes.push((key, [kin, vec![(id, start)]].concat()));
+            classes.push((key, [kin, vec![(id, place)]].concat()));
         }
         for (key, members) in classes.into_iter().sorted_by_key(|class| class.1[0].0) {
             let strides = members.iter().flat_map(|own| declared_strides(function, own.0));

@@ -88,6 +88,7 @@ impl<'a, 'f> Extractor<'a, 'f> {
         let mut kernel = loop {
             let kernel = Graph::build(&mut self.inputs, &self.footprints, &self.rounding, &saved)?;
             let (count, inputs) = (saved.len(), &mut self.inputs);
+            saved.extend(statements::long_chains(&kernel));
             let freezes = statements::repeated_freezes(&kernel, inputs).into_iter();
             let mut has_hoisted = false;
             for id in freezes {

@@ -17,6 +17,8 @@ use crate::optimiser::obstacle::Obstacle;
 use crate::reduction::{Chain, Uses};
 
 const MOST_STATEMENTS: usize = 100;
+/// A statement may repeat the work of so many others.
+const MOST_REPEATED: usize = 3;
 
 enum Goal {
     Effect(ValueId),
@@ -62,7 +64,7 @@ impl<'g, 'a, 'f> Graph<'g, 'a, 'f> {
         }
         graph.of_phi.extend(carried.of_phi.iter().map(|(&phi, &at)| (phi, ArrayId::new(at))));
         let goals = graph.goals(&carried, saved, &users)?;
-        if goals.len() > MOST_STATEMENTS {
+        if goals.len() - graph.savings.len() > MOST_STATEMENTS {
             return Err(Obstacle::TooLarge);
         }
         graph.add_arrays();
@@ -265,4 +267,20 @@ pub fn repeated_freezes(kernel: &Kernel, inputs: &Inputs) -> Vec<ValueId> {
         }
     }
     repeated
+}
+
+/// Where each statement builds on what the last has stored, repeating that would take quadratic work.
+/// Gives the stored values of such chains.
+pub fn long_chains(kernel: &Kernel) -> Vec<ValueId> {
+    let (mut stored, mut found) = (FxHashMap::default(), Vec::new());
+    for statement in &kernel.statements {
+        let repeated =
+            statement.nodes.iter().filter_map(|id| stored.get(id)).copied().collect_vec();
+        found.extend(repeated.iter().filter(|_| repeated.len() > MOST_REPEATED));
+        let node = &kernel.nodes[statement.value];
+        if let (Op::Apply(_), Some(origin)) = (&node.op, node.origin) {
+            stored.insert(statement.value, origin.value);
+        }
+    }
+    found
 }

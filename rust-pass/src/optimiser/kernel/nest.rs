@@ -65,10 +65,19 @@ impl Nest {
 
     /// The most iterations that a loop has, in the parameters.
     pub fn trips(&self, atoms: &mut Atoms, id: LoopId) -> Option<Linear> {
-        let trips = Linear::from(self[id].counter) + 1;
-        let mut bounds = self.upper_bounds(atoms, &trips, &self.path(id))?.into_iter();
-        let first = bounds.next()?;
-        bounds.try_fold(first, |most, bound| atoms.maximum(&most, &bound))
+        let (own, outer) = (&self[id], self[id].parent.map_or(Vec::new(), |own| self.path(own)));
+        let each =
+            own.bounds.iter().filter(|bound| bound.factor(own.counter) < 0).filter_map(|bound| {
+                let step = -bound.factor(own.counter);
+                let room = bound + &Linear::term(own.counter, step);
+                let mut rooms = self.upper_bounds(atoms, &room, &outer)?.into_iter();
+                let first = rooms.next()?;
+                let most = rooms.try_fold(first, |most, room| atoms.maximum(&most, &room))?;
+                Some(atoms.floor(&most, step)? + 1)
+            });
+        let mut each = Vec::from_iter(each).into_iter();
+        let first = each.next()?;
+        each.try_fold(first, |least, trips| atoms.minimum(&least, &trips))
     }
 
     /// Splits an expression into what each of some counters is multiplied by, and the rest. The

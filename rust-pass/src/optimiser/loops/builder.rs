@@ -318,6 +318,19 @@ impl Builder {
         }
     }
 
+    /// Of two factors. A multiply-add negates a vector for free, but a scalar would not load straight
+    /// into its lanes.
+    pub fn negate_vector_instead(&mut self, factors: &mut [Reg]) {
+        for (scalar, vector) in [(0, 1), (1, 0)] {
+            let (own, shape) =
+                (&self.code.instructions[factors[scalar]], self.shape(factors[vector]));
+            if own.op == Op::Apply(Operation::Negate) && own.shape.lanes < shape.lanes {
+                factors[scalar] = own.operands[0];
+                factors[vector] = self.apply(Operation::Negate, shape, &[factors[vector]]);
+            }
+        }
+    }
+
     /// One lane of a vector, or a scalar as it is.
     pub fn lane(&mut self, reg: Reg, lane: u32) -> Reg {
         let Shape { ty, lanes } = self.shape(reg);

@@ -21,6 +21,8 @@ struct Lives<'a> {
     time: usize,
     registers: IndexVec<Reg, Option<Life>>,
     variables: IndexVec<Variable, Option<Life>>,
+    /// The values that variables had before they were set again.
+    ended: Vec<(Option<Life>, Variable)>,
     /// The loops that we are in, outermost first.
     loops: Vec<Life>,
 }
@@ -47,7 +49,11 @@ impl Lives<'_> {
                     registers.extend(own.operands.iter().chain([&reg]));
                     variable = if let Op::Get(own) = own.op { Some(own) } else { None };
                 }
-                &Step::Set(own, value) => (registers, variable) = (vec![value], Some(own)),
+                &Step::Set(own, value) => {
+                    let old = self.variables[own].take_if(|life| life.end < self.time);
+                    self.ended.extend(old.map(|life| (Some(life), own)));
+                    (registers, variable) = (vec![value], Some(own));
+                }
                 Step::Store(own) => {
                     registers.extend([own.address, own.value].into_iter().chain(own.mask))
                 }
@@ -84,6 +90,7 @@ impl Code {
             time: 0,
             registers: index_vec![None; self.instructions.len()],
             variables: index_vec![None; self.variables.len()],
+            ended: Vec::new(),
             loops: Vec::new(),
         };
         lives.walk(&self.steps);
@@ -99,7 +106,8 @@ impl Code {
         });
         let sizes = sizes.chain(self.variables.iter().copied().map(bytes));
         let mut changes = vec![0i64; lives.time + 2];
-        for (life, size) in lives.registers.iter().chain(&lives.variables).zip(sizes) {
+        let ended = lives.ended.iter().map(|(life, own)| (life, bytes(self.variables[*own])));
+        for (life, size) in lives.registers.iter().chain(&lives.variables).zip(sizes).chain(ended) {
             if let Some(Life { start, end }) = *life {
                 changes[start] += i64::from(size);
                 changes[end] -= i64::from(size);

@@ -167,6 +167,11 @@ impl Op {
 }
 
 impl Step {
+    /// Whether one of some steps, at any depth, passes a test.
+    pub fn any(steps: &[Self], test: &impl Fn(&Self) -> bool) -> bool {
+        steps.iter().any(|step| test(step) || step.inner().iter().any(|own| Self::any(own, test)))
+    }
+
     /// The lists of steps inside it.
     pub fn inner(&self) -> [&[Self]; 2] {
         match self {
@@ -181,12 +186,6 @@ impl Step {
 impl Code {
     /// Whether LLVM's loop passes have work to do on it.
     pub fn has_hints(&self) -> bool {
-        fn any(steps: &[Step]) -> bool {
-            steps.iter().any(|step| {
-                matches!(step, Step::Loop(own) if own.inherits_hints)
-                    || step.inner().into_iter().any(any)
-            })
-        }
-        any(&self.steps)
+        Step::any(&self.steps, &|step| matches!(step, Step::Loop(own) if own.inherits_hints))
     }
 }

@@ -147,6 +147,10 @@ impl Lowerer<'_> {
                 self.read(body, entry, access, node.ty, guard)
             }
             &kernel::Op::Apply(operation) => {
+                let mut operands = operands;
+                if let Operation::Intrinsic("fmuladd" | "fma") = operation {
+                    code.negate_vector_instead(&mut operands[..2]);
+                }
                 let operands = operands.iter().map(|&own| code.widen(own, lanes)).collect_vec();
                 match operation.may_trap() && code.as_number(operands[1]).is_none_or(|by| by <= 0) {
                     true => code.ordered(Op::Apply(operation), shape, &operands, node.origin),

@@ -13,9 +13,16 @@ use crate::optimiser::obstacle::Obstacle;
 use crate::symbolic::atoms::Atoms;
 
 /// Rows that are a multiple of this apart have only a few sets of a cache to share.
-pub const COLLIDING_BYTES: i64 = 1024;
+const COLLIDING_BYTES: i64 = 1024;
+/// One element more or less does not help.
+const NEARLY: i64 = 8;
 /// Counts are capped at this, so that their products cannot overflow.
 const LARGEST_COUNT: i64 = (1 << 31) - 1;
+
+pub fn is_colliding(stride: i64) -> bool {
+    stride.unsigned_abs() > NEARLY as u64
+        && stride.wrapping_add(NEARLY) & (COLLIDING_BYTES - 1) <= 2 * NEARLY
+}
 
 pub fn size_tests(kernel: &Kernel, plans: &[Plan], atoms: &mut Atoms) -> Lowered<Code> {
     let mut out = Emitter::default();
@@ -104,11 +111,15 @@ impl Emitter {
             .filter(is_known)
             .flat_map(|own| kernel.nest.slopes(atoms, &own.offset, &own.loops).0);
         let strides = slopes.filter(|own| own.as_constant().is_none()).unique().collect_vec();
-        let [mask, zero] = [COLLIDING_BYTES - 1, 0].map(|own| self.code.number(own));
+        let [mask, slack] = [COLLIDING_BYTES - 1, 2 * NEARLY].map(|own| self.code.number(own));
         let tests = strides.iter().map(|stride| {
             let stride = self.sum(Names { kernel, atoms }, stride, Arithmetic::Wrapping, &[]);
-            let rest = self.code.apply(Operation::And, Shape::INDEX, &[stride, mask]);
-            self.code.equals(rest, zero)
+            let code = &mut self.code;
+            let shifted = code.plus(stride, NEARLY);
+            let rest = code.apply(Operation::And, Shape::INDEX, &[shifted, mask]);
+            let is_small = code.equals(rest, shifted);
+            let tests = [code.at_most(rest, slack), code.not(is_small)];
+            code.all(tests)
         });
         let tests = tests.collect_vec();
         self.code.any(tests)
@@ -118,13 +129,16 @@ impl Emitter {
     pub fn separations(&mut self, plan: &Plan, atoms: &Atoms) -> Reg {
         let (names, dependences) = (Names { kernel: plan.kernel, atoms }, plan.dependences);
         let rows = Formula::all(dependences.row_checks.iter().map(|own| own.2.clone()));
-        let mut tests = vec![self.test(names, &rows, Arithmetic::Checked, &[])];
+        let mut holds = self.test(names, &rows, Arithmetic::Checked, &[]);
         let arrays = dependences.separations.iter().flat_map(|&(a, b)| [a, b]).unique();
         let extents = arrays.map(|array| {
             let extent = &dependences.extents[&array];
             let ends = [(false, &extent.starts), (true, &extent.ends)].map(|(is_greatest, all)| {
-                let all = all.iter().map(|own| self.at_entry(names, own)).collect_vec();
-                self.code.extreme(is_greatest, all).expect("an array has an access")
+                let extreme = all.iter().fold(None, |so_far, own| {
+                    let own = self.at_entry(names, own);
+                    self.code.extreme(is_greatest, so_far.into_iter().chain([own]))
+                });
+                extreme.expect("an array has an access")
             });
             (array, ends)
         });
@@ -132,8 +146,9 @@ impl Emitter {
         for (a, b) in &dependences.separations {
             let ([start, end], [other_start, other_end]) = (extents[a], extents[b]);
             let orders = [self.code.at_most(end, other_start), self.code.at_most(other_end, start)];
-            tests.push(self.code.any(orders));
+            let are_apart = self.code.any(orders);
+            holds = self.code.all([holds, are_apart]);
         }
-        self.code.all(tests)
+        holds
     }
 }

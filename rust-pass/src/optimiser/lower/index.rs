@@ -14,8 +14,8 @@ pub struct Emitter {
     pub code: Builder,
     parameters: FxHashMap<Var, Reg>,
     hoisted: FxHashSet<ValueId>,
-    /// The tests that send control to the original, since the last that was made.
-    failures: Vec<Reg>,
+    /// Whether a test has failed since control last could leave for the original.
+    has_failed: Option<Reg>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,17 +37,18 @@ fn fits(range: Interval) -> bool {
 
 impl Emitter {
     pub fn fail_if(&mut self, test: Reg) {
-        self.failures.push(test);
+        self.has_failed = Some(self.code.any(self.has_failed.into_iter().chain([test])));
     }
 
     pub fn require(&mut self, names: Names, condition: &Formula) {
         let holds = self.test(names, condition, Arithmetic::Checked, &[]);
-        self.failures.push(self.code.not(holds));
+        let fails = self.code.not(holds);
+        self.fail_if(fails);
     }
 
     /// Goes no further if a test so far has failed.
     pub fn decide(&mut self) {
-        let fails = self.code.any(self.failures.drain(..));
+        let fails = self.code.any(self.has_failed.take());
         if self.code.as_number(fails) != Some(0) {
             self.code.push_at_entry(Step::RefuseIf(fails));
         }
@@ -81,7 +82,8 @@ impl Emitter {
     ) -> Reg {
         let is_checked = arithmetic == Arithmetic::Checked;
         if is_checked && !fits(Interval::point(expression.constant)) {
-            self.failures.push(self.code.truth(true));
+            let fails = self.code.truth(true);
+            self.fail_if(fails);
         }
         let mut terms = vec![(
             self.code.number(expression.constant as i64),
@@ -117,12 +119,8 @@ impl Emitter {
             _ => (self.code.multiply(a.0, b.0), a.1 * b.1),
         };
         if is_checked && !fits(range) && reg != a.0 && reg != b.0 {
-            self.failures.push(self.code.pure(
-                Op::Overflows(operation),
-                Shape::BOOL,
-                &[a.0, b.0],
-                None,
-            ));
+            let fails = self.code.pure(Op::Overflows(operation), Shape::BOOL, &[a.0, b.0], None);
+            self.fail_if(fails);
         }
         (reg, range)
     }
@@ -164,7 +162,8 @@ impl Emitter {
                 let reg = self.code.pure(Op::Parameter(id, order), Shape::INDEX, &[], None);
                 if is_checked && !fits(names.atoms[var].range) {
                     let below = self.code.number(-1);
-                    self.failures.push(self.code.at_most(reg, below));
+                    let fails = self.code.at_most(reg, below);
+                    self.fail_if(fails);
                 }
                 reg
             }
@@ -207,22 +206,19 @@ impl Emitter {
         arithmetic: Arithmetic,
         bindings: Bindings,
     ) -> Reg {
-        let mut each = |parts: &[Formula]| {
-            Vec::from_iter(parts.iter().map(|own| self.test(names, own, arithmetic, bindings)))
+        // Each part is joined at once, so that few are alive together.
+        let mut join = |parts: &[Formula], needs_all: bool| {
+            parts.iter().fold(self.code.truth(needs_all), |so_far, own| {
+                let both = [so_far, self.test(names, own, arithmetic, bindings)];
+                if needs_all { self.code.all(both) } else { self.code.any(both) }
+            })
         };
         match formula {
             &Formula::Constant(holds) => self.code.truth(holds),
-            Formula::All(parts) => {
-                let parts = each(parts);
-                self.code.all(parts)
-            }
-            Formula::Any(parts) => {
-                let parts = each(parts);
-                self.code.any(parts)
-            }
+            Formula::All(parts) => join(parts, true),
+            Formula::Any(parts) => join(parts, false),
             Formula::Zero(gap) => {
-                let parts = each(&[gap.clone(), -gap.clone()].map(Formula::non_negative));
-                self.code.all(parts)
+                join(&[gap.clone(), -gap.clone()].map(Formula::non_negative), true)
             }
             Formula::NonNegative(margin) => {
                 // Where the constant decides, the terms are still checked for overflow.

@@ -18,6 +18,9 @@ use crate::symbolic::atoms::Kind;
 /// Shuffles are cheapest within parts of a vector of this size.
 pub const PART_BYTES: u32 = 16;
 
+/// Beyond this, accesses share a pointer that moves, and each adds its fixed part last. That takes less stack.
+const MANY_ACCESSES: usize = 40;
+
 /// What a place holds.
 #[derive(Clone)]
 pub struct Known {
@@ -161,8 +164,12 @@ impl Lowerer<'_> {
             }
             _ => unreachable!("only those have offsets"),
         };
-        let terms = self.terms(entry, &line, copy, &data);
-        self.out.code.offset(start, terms)
+        let (mut terms, code) = (self.terms(entry, &line, copy, &data), &mut self.out.code);
+        let is_last =
+            |own: &mut Reg| kernel.accesses.len() > MANY_ACCESSES && code.depth(*own) == 0;
+        let last = terms.extract_if(.., is_last).collect();
+        let shared = code.offset(start, terms);
+        code.offset(shared, last)
     }
 
     fn lane_address(&mut self, body: &mut Body, entry: &Entry, id: AccessId, lane: u32) -> Reg {

@@ -30,7 +30,7 @@ use rustc_hash::FxHashMap;
 
 use self::addresses::Addresses;
 pub use self::block::{MOST_UNROLLED_NODES, MOST_UNROLLED_TRIPS};
-pub use self::checks::COLLIDING_BYTES;
+pub use self::checks::is_colliding;
 use self::conflicts::Conflicts;
 use self::index::Emitter;
 pub use self::memory::PART_BYTES;

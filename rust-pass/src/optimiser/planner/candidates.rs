@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::model::Model;
 use crate::directive::{Directive, LoopName};
 use crate::model::LoopId;
-use crate::optimiser::kernel::{Op, StatementId};
+use crate::optimiser::kernel::{Array, Op, StatementId};
 use crate::optimiser::loops::SLOT_BYTES;
 use crate::optimiser::lower::PART_BYTES;
 use crate::optimiser::schedule::{Entry, Schedule};
@@ -41,6 +41,8 @@ pub struct Busiest<'a> {
     /// For each access, its size and what each loop moves it by. The write is last.
     accesses: Vec<(i64, Vec<i64>)>,
     writes_scalar: bool,
+    /// The scalars that may need a copy for each element of a tile.
+    sums: i64,
 }
 
 fn multiple_below(most: i64, of: i64) -> i64 {
@@ -100,12 +102,14 @@ impl<'a> Busiest<'a> {
             (kernel.nodes[node].ty.bytes().into(), steps.collect())
         });
         let writes_scalar = kernel.is_scalar(statement.store?);
+        let is_sum = |own: &&Array| matches!(own, Array::Scalar { scope, .. } if scope.len() + 1 == statement.loops.len());
         Some(Self {
             model,
             statement: entry.statement,
             loops,
             accesses: accesses.collect(),
             writes_scalar,
+            sums: kernel.arrays.iter().filter(is_sum).count().max(1) as i64,
         })
     }
 
@@ -246,7 +250,7 @@ impl<'a> Busiest<'a> {
             let depth = multiple_below(caches[0] / 3 / (6 * size), 24).min(384);
             let columns = (caches[1] / 2).min(i64::from(SLOT_BYTES[1]) / 2) / (depth * size);
             let rest = i64::from(SLOT_BYTES[1]) * 15 / 16 - columns * depth * size;
-            let sums = (rest / (columns * size)).min(1024);
+            let sums = (rest / (columns * size * self.sums)).min(1024);
             match self.writes_scalar {
                 true => all.extend(
                     [&[(i, false)][..], &[(i, false), (j, false)]]

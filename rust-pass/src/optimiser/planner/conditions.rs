@@ -23,6 +23,7 @@ const SURE_IF_HUGE: f64 = 0.97;
 const HUGE_CYCLES: f64 = 3e6;
 /// A call that is shorter than this has too little to gain.
 const LEAST_CYCLES: f64 = 300.0;
+const FEWEST_BLOCKS: f64 = 4.0;
 /// No one waits for more iterations than this.
 const MOST_WORK: f64 = 1e11;
 /// With more classes of lengths, only one at a time is long.
@@ -66,6 +67,13 @@ impl Race<'_> {
         own.map(|own| *own.1).fold(1.0, f64::max)
     }
 
+    /// In a triangle of few blocks, most are partial.
+    fn shortest(&self, class: usize) -> f64 {
+        let is_triangle =
+            self.model.sizes.loops.iter().any(|own| own.is_slanted && own.class == Some(class));
+        self.block(class) * if is_triangle { FEWEST_BLOCKS } else { 1.0 }
+    }
+
     /// The least length from this one on that leaves the most copies over.
     fn most_awkward(&self, class: usize, length: f64) -> f64 {
         let block = self.block(class);
@@ -106,7 +114,7 @@ impl Race<'_> {
         let classes = self.model.sizes.classes;
         let is_start = |&at: &usize| {
             let least = vec![LENGTHS[at]; classes];
-            (0..classes).all(|own| LENGTHS[at] >= self.block(own))
+            (0..classes).all(|own| LENGTHS[at] >= self.shortest(own))
                 && (classes == 0 || self.work(&self.model.sizes.scenario(&least)) < MOST_WORK)
                 && self.pays_from(&least, None, strides, least_work)
         };
@@ -119,7 +127,7 @@ impl Race<'_> {
                 let mut lower = places.clone();
                 lower[class] = lower[class].saturating_sub(1);
                 let pays = lower != places
-                    && LENGTHS[lower[class]] >= self.block(class)
+                    && LENGTHS[lower[class]] >= self.shortest(class)
                     && self.pays_from(
                         &lower.iter().map(|&at| LENGTHS[at]).collect_vec(),
                         Some(class),
@@ -151,7 +159,9 @@ impl Race<'_> {
             .loops
             .iter()
             .zip(&least.trips)
-            .map(|(own, &trips)| own.class.map_or(1, |_| trips as i64))
+            .map(
+                |(own, &trips)| if own.class.is_some() || own.is_capped { trips as i64 } else { 1 },
+            )
             .collect_vec();
         trips.truncate(trips.iter().rposition(|&own| own > 1).map_or(0, |at| at + 1));
         let work = if least_work > self.work(&least) { least_work as i64 } else { 0 };

@@ -231,7 +231,7 @@ impl Model<'_> {
         Group {
             place,
             serial,
-            lanes: first.lanes().map(|_| levels.len() - 1),
+            lanes: first.lanes().filter(|_| !first.is_pinned()).map(|_| levels.len() - 1),
             hardware_lanes: entries
                 .iter()
                 .map(|own| self.machine.vector_bytes / kernel.widest_bytes(own.statement))
@@ -350,12 +350,15 @@ impl Group {
         let mut work = own.work[0];
         work += own.work[1].times(scenario.passes_tests.into());
         let share = work.instructions() / (own.work[0].instructions() + own.work[1].instructions());
+        if !is_ours && own.suits_llvm {
+            work = work.times(weights.llvm_idioms);
+        }
         // At an edge, a chain goes through memory.
         let [scalar, vector] = own.alone.map(|alone| {
             share * alone.cycles(machine, weights) + if is_ours { weights.edge } else { 0.5 }
         });
         if let Some(loops) = &self.own_loops {
-            return scalar
+            return self.lanes.map_or(scalar, |_| vector / self.hardware_lanes)
                 * loops
                     .iter()
                     .map(|&(at, is_slanted)| {
@@ -408,7 +411,7 @@ impl Group {
         }
         for &at in self.triangular.iter().filter(|&&at| owner(at) + 1 != self.serial) {
             let each = if self.lanes.is_none() || Some(at) == self.lanes {
-                0.5 * scalar
+                weights.corner * scalar
             } else {
                 0.6 * vector / self.hardware_lanes
             };
@@ -422,8 +425,8 @@ impl Group {
         // The chains of short loops run side by side, as the next starts before the last has ended.
         let overlap =
             (weights.window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
-        let chain =
-            (own.chain[0] + own.chain[1] * weights.forwarding * f64::from(is_ours)) / overlap;
+        let forwarding = if own.scatters { weights.scattering } else { weights.forwarding };
+        let chain = (own.chain[0] + own.chain[1] * forwarding * f64::from(is_ours)) / overlap;
         let mut cycles = iterations
             * work.cycles(machine, weights).max(if self.is_innermost { chain } else { 0.0 });
         let entry = if is_ours { weights.entry } else { weights.llvm_entry };
@@ -515,6 +518,12 @@ impl Profile {
                     break;
                 }
             }
+            // Rows that evict each other within one iteration miss in every iteration.
+            let moving = group.regions.iter().zip(&footprints[index]);
+            let moving = moving.filter(|own| own.0.moves_with(group.serial.wrapping_sub(1)));
+            if !traffic::fit(moving.map(|own| own.1[group.serial]), caches)[0] {
+                fitting[0] = group.serial + 1;
+            }
             let (mut waiting, mut packing) = (0.0, 0.0);
             for (cache, &inner) in fitting.iter().enumerate().filter(|own| *own.1 > 0) {
                 let (from, repeats) =
@@ -529,7 +538,8 @@ impl Profile {
                     // A buffer that fits is not pushed out by what streams past it.
                     let is_resident = region.buffer_depth.is_some()
                         && traffic::fit([all[0]].into_iter(), caches)[cache]
-                        && cache > 0;
+                        && cache > 0
+                        || from == group.serial && all[from].colliding <= 1.0;
                     let cost =
                         costs[usize::from(region.is_followed(from, group.serial, all))][cache];
                     waiting += repeats

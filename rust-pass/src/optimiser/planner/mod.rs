@@ -2,6 +2,7 @@
 //!
 //! | File | Job |
 //! |---|---|
+//! | `hazards` | the nests on which no estimate can be trusted |
 //! | `candidates` | register blocks, tiles and panels that suit the nest and the machine |
 //! | `cost` | the cycles of a schedule, from `throughput` and `traffic`, at any of `sizes` |
 //! | `vectors` | vectors for the loops that no directive names |
@@ -10,6 +11,7 @@
 mod candidates;
 mod conditions;
 mod cost;
+mod hazards;
 mod model;
 mod operations;
 mod sizes;
@@ -23,23 +25,17 @@ use itertools::Itertools;
 use self::candidates::{Blocking, Busiest};
 use self::conditions::Race;
 pub use self::cost::{Author, Profile};
+pub use self::hazards::{check_hazards, is_tiled};
 pub use self::model::Model;
 pub use self::sizes::Scenario;
 pub use self::weights::Weights;
-use super::kernel::{Address, Kernel, Op, StatementId};
-use super::obstacle::Obstacle;
+use super::kernel::{Kernel, StatementId};
 use super::schedule::{Checker, Directions, Request, Schedule};
-use crate::directive::{Conditions, Directive};
+use crate::directive::{Conditions, Directive, LARGEST_SKEW, LoopName};
 use crate::model::LoopId;
 
-/// Each pair of arrays may need a run-time check.
-const MOST_ARRAYS: usize = 24;
-/// To skip a loop that is no longer than this saves little.
-const SHORT: f64 = 16.0;
 /// At the usual sizes, a plan must be estimated to take less than this share of the time.
-const WORTH_IT: f64 = 0.8;
-/// LLVM does more for a nest that its author has tiled than we estimate.
-const WORTH_IT_IF_TILED: f64 = 0.5;
+pub const WORTH_IT: f64 = 0.8;
 /// How many register blocks get their tiles and a full estimate.
 const MOST_REFINED: usize = 5;
 /// A block of so many instructions costs as much as a tenth more time would.
@@ -48,7 +44,6 @@ const LARGE_BODY: f64 = 600.0;
 const IMPORTANCE: [f64; 4] = [0.2, 0.3, 0.35, 0.15];
 /// A fusion must take less than this share of the best time without it.
 const WORTH_FUSING: f64 = 0.85;
-const MOST_CLASSES: usize = 7;
 
 /// The directives of one plan, in the order in which they apply.
 #[derive(Clone)]
@@ -81,52 +76,47 @@ struct Base<'a> {
     busiest: Busiest<'a>,
 }
 
-/// Nests that the planner leaves, though a change may be legal and look fast.
-pub fn check_hazards(model: &Model) -> Result<(), Obstacle> {
-    let kernel: &Kernel = model.kernel;
-    let in_memory = kernel
-        .statements
+fn name(kernel: &Kernel, id: LoopId) -> LoopName {
+    LoopName { number: kernel.nest.position(id) + 1, tile: 0 }
+}
+
+/// A window such as `for (k = i - r; k <= i + r; k++)` moves with an outer loop and keeps its length.
+/// These skews make each such loop count from its own start, so that the nest is a box.
+fn straightening(kernel: &Kernel) -> Vec<Directive> {
+    let nest = &kernel.nest;
+    let pairs = nest
+        .loops
         .iter()
-        .flat_map(|own| &own.accesses)
-        .filter(|&&own| !kernel.is_scalar(own));
-    if in_memory.map(|&own| kernel.accesses[own].array).unique().count() > MOST_ARRAYS
-        || model.sizes.classes > MOST_CLASSES
-    {
-        return Err(Obstacle::TooLarge);
+        .flat_map(|own| nest.path(own.id).into_iter().map(move |id| (&nest[id], own)));
+    let skews = pairs.filter_map(|(outer, inner)| {
+        let factor = i64::try_from(-inner.head_start.factor(outer.counter)).ok()?;
+        let is_window = inner.bounds.iter().any(|own| own.factor(outer.counter) == 0);
+        (is_window && outer.head_start.is_zero() && (1..=LARGEST_SKEW).contains(&factor.abs()))
+            .then(|| Directive::Skew(factor).on([outer, inner].map(|own| name(kernel, own.id))))
+    });
+    skews.collect()
+}
+
+fn applied(
+    from: &Schedule,
+    directives: &[Directive],
+    roots: &[LoopId],
+    checker: &mut Checker,
+) -> Option<Schedule> {
+    let mut schedule = from.clone();
+    for directive in directives.iter().cloned() {
+        schedule.apply(&Request { directive, loops: roots.to_vec() }, checker).ok()?;
     }
-    // One test can skip a long loop whole. In another order, that test may run at every point.
-    for statement in &kernel.statements {
-        for test in statement.guard.map_or(Vec::new(), |own| kernel.conjuncts(own)) {
-            let depth = |id: super::kernel::NodeId| match kernel.nodes[id].op {
-                Op::Index(_) => model.indices[id].depth(),
-                Op::Load(own)
-                    if kernel.is_scalar(own)
-                        || !matches!(kernel.accesses[own].address, Address::Offset(_)) =>
-                {
-                    kernel.accesses[own].loops.len()
-                }
-                Op::Load(own) => model.accesses[own].depth(),
-                _ => 0,
-            };
-            let depth = kernel.slice([test]).into_iter().map(depth).max().unwrap_or(0);
-            let is_long = |&&id: &&LoopId| model.sizes.loops[kernel.nest.position(id)].most > SHORT;
-            if let Some(&id) = statement.loops[depth.min(statement.loops.len())..]
-                .iter()
-                .find(is_long)
-                .filter(|_| depth > 0)
-            {
-                return Err(Obstacle::Skips(id));
-            }
-        }
-    }
-    Ok(())
+    Some(schedule)
 }
 
 impl<'p, 'a> Planner<'p, 'a> {
     pub fn new(checker: &'p mut Checker<'a>, model: &'p Model<'a>, roots: &'p [LoopId]) -> Self {
-        let (kernel, mut schedule) = (model.kernel, model.as_llvm_unrolls());
+        let (kernel, source) = (model.kernel, Schedule::original(model.kernel));
+        let straight = applied(&source, &straightening(kernel), roots, checker).unwrap_or(source);
+        let mut schedule = model.as_llvm_unrolls(straight.clone());
         if !model.has_reloads {
-            let directions = Directions::new(&Schedule::original(kernel), checker).that_bind_llvm();
+            let directions = Directions::new(&straight, checker).that_bind_llvm();
             model.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
                 directions.allow(own, scope)
             });
@@ -156,29 +146,23 @@ impl<'p, 'a> Planner<'p, 'a> {
         Self { checker, model, roots, original, usual, forbidden: None }
     }
 
+    /// Of the original's time, at each of the usual sizes.
+    pub fn shares(&self, profile: &Profile) -> impl Iterator<Item = f64> {
+        self.usual.iter().map(|(own, original)| profile.cycles(own, &Weights::default()) / original)
+    }
+
     /// A geometric mean.
     fn share(&self, profile: &Profile) -> f64 {
-        let each = self.usual.iter().zip(IMPORTANCE);
-        let each = each.map(|((own, original), importance)| {
-            importance * (profile.cycles(own, &Weights::default()) / original).ln()
-        });
-        each.sum::<f64>().exp()
+        let each = self.shares(profile).zip(IMPORTANCE);
+        each.map(|(share, importance)| importance * share.ln()).sum::<f64>().exp()
     }
 
     fn applied(&mut self, from: &Schedule, directives: &[Directive]) -> Option<Schedule> {
-        let mut schedule = from.clone();
-        for directive in directives {
-            schedule
-                .apply(
-                    &Request { directive: directive.clone(), loops: self.roots.to_vec() },
-                    self.checker,
-                )
-                .ok()?;
-        }
-        Some(schedule)
+        applied(from, directives, self.roots, self.checker)
     }
 
     fn base(&mut self, directives: Vec<Directive>, within: &[LoopId]) -> Option<Base<'p>> {
+        let directives = [straightening(self.model.kernel), directives].concat();
         let schedule = self.applied(&Schedule::original(self.model.kernel), &directives)?;
         let (busiest, directions) = (
             Busiest::new(self.model, &schedule, within)?,
@@ -246,9 +230,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         let mut all = Vec::from_iter(self.base(Vec::new(), self.roots));
         let Some(first) = all.first() else { return all };
         let loops = &kernel.statements[first.busiest.statement].loops;
-        let name = |id: LoopId| {
-            [crate::directive::LoopName { number: kernel.nest.position(id) + 1, tile: 0 }]
-        };
+        let name = |id| [name(kernel, id)];
         let mut others = Vec::new();
         // A loop can be jammed or moved unless the dependences stand in the way.
         let mut is_free = |depth: usize| {
@@ -312,7 +294,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         let fused = (is_eager || self.repeats_a_pass())
             .then(|| self.base(vec![Directive::Fuse], self.roots));
         let mut found = self.best_on(fused.flatten().as_slice());
-        if !is_eager && found.first().is_some_and(|own| self.is_worth_it(own.share)) {
+        if !is_eager && found.first().is_some_and(|own| own.share < WORTH_IT) {
             let mut apart = 1.0;
             for root in self.roots {
                 let base = self.base(Vec::new(), std::slice::from_ref(root));
@@ -370,13 +352,10 @@ impl<'p, 'a> Planner<'p, 'a> {
                     .map(|found| Candidate { share: found.share * extras, ..found })
             }));
         }
-        found.retain(|own| !own.directives.is_empty() || self.model.has_reloads);
+        let unchanged = straightening(self.model.kernel);
+        found.retain(|own| own.directives != unchanged || self.model.has_reloads);
         found.sort_by(|a, b| a.share.total_cmp(&b.share));
         found
-    }
-
-    pub fn is_worth_it(&self, share: f64) -> bool {
-        share < if self.model.sizes.is_tiled() { WORTH_IT_IF_TILED } else { WORTH_IT }
     }
 }
 

@@ -97,12 +97,15 @@ impl Sample {
         self.slopes.len() == depth && !self.slopes.contains(&0)
     }
 
-    /// Where all levels are at zero.
+    /// At a point where the levels are far apart, so that `a[i]` is not taken for `a[j]`.
     pub fn origin(&self, entry: &Entry) -> i64 {
-        self.slopes
-            .iter()
-            .zip(&entry.counters)
-            .fold(self.start, |sum, (slope, own)| sum.wrapping_add(slope.wrapping_mul(sample(own))))
+        let start = self.slopes.iter().zip(&entry.counters);
+        let start = start.fold(self.start, |sum, (slope, own)| {
+            sum.wrapping_add(slope.wrapping_mul(sample(own)))
+        });
+        entry.levels.iter().zip(1..).fold(start, |sum, (level, number)| {
+            sum.wrapping_add(self.step(entry, level.var).wrapping_mul(number * number * 1009))
+        })
     }
 }
 

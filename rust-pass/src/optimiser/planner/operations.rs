@@ -164,8 +164,7 @@ pub fn work(kernel: &Kernel, machine: &Machine, node: &Node, lanes: i64) -> Work
         Op::Apply(Resize(_)) if is_vector => {
             Work { shuffles: if is_old || node.ty != widest { 1.5 } else { 0.7 }, ..none }
         }
-        Op::Apply(Resize(_) | Freeze | Reinterpret) => none,
-        Op::Apply(Negate) => simple(0.3),
+        Op::Apply(Resize(_) | Freeze | Reinterpret | Negate) => none,
         Op::Apply(Min(_) | Max(_) | Select) if is_old && (is_vector || is_float) => simple(3.0),
         Op::Apply(Min(_) | Max(_)) if !is_vector || is_wide => simple(2.0),
         Op::Apply(ShiftLeft | ShiftRight(_))

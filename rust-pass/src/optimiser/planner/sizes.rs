@@ -7,8 +7,6 @@ use crate::optimiser::kernel::Kernel;
 use crate::optimiser::obstacle::Obstacle;
 use crate::symbolic::atoms::Atoms;
 
-/// A loop with such a step walks over tiles. A shorter one may be the size of an element.
-const LONG_STEP: i128 = 16;
 /// A size that its type or a test keeps below this is as good as a constant.
 const SMALL: i128 = 16;
 
@@ -26,8 +24,8 @@ pub struct Size {
     /// Loops of one class have the same length, but for a constant. A constant length has none.
     pub class: Option<usize>,
     pub most: f64,
-    /// In a nest that is tiled by hand, the size of the tiles that it walks over.
-    pub step: f64,
+    /// It has no class, and may yet be shorter than that.
+    pub is_capped: bool,
     /// Its length changes with an outer counter.
     pub is_slanted: bool,
 }
@@ -54,29 +52,26 @@ impl Sizes {
                     .position(|own| *own == terms)
                     .unwrap_or_else(|| (classes.push(terms), classes.len() - 1).1)
             });
-            let steps = own.bounds.iter().map(|bound| -bound.factor(own.counter));
-            let step = steps.filter(|&own| own >= LONG_STEP).max().unwrap_or(1);
             let mut outer = nest.path(own.id).into_iter().dropping_back(1);
             let is_slanted = outer
                 .any(|id| own.bounds.iter().any(|bound| bound.factor(nest[id].counter).abs() == 1));
-            loops.push(Size { class, most: most as f64, step: step as f64, is_slanted });
+            loops.push(Size {
+                class,
+                most: most as f64,
+                is_capped: class.is_none() && trips.as_constant().is_none(),
+                is_slanted,
+            });
         }
         Ok(Self { loops, classes: classes.len() })
     }
 
     /// With a length for each class.
     pub fn scenario(&self, lengths: &[f64]) -> Scenario {
-        let trips = |own: &Size| {
-            own.class.map_or(own.most, |class| (lengths[class] / own.step).ceil().min(own.most))
-        };
+        let trips = |own: &Size| own.class.map_or(own.most, |class| lengths[class].min(own.most));
         Scenario {
             trips: self.loops.iter().map(trips).collect(),
             has_colliding_strides: false,
             passes_tests: true,
         }
-    }
-
-    pub fn is_tiled(&self) -> bool {
-        self.loops.iter().any(|own| own.step > 1.0)
     }
 }

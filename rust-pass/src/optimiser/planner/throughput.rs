@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::model::{Model, is_symbolic};
 use super::operations::{self, Work};
 use crate::math::Var;
-use crate::optimiser::kernel::{AccessId, Array, ArrayId, NodeId, Op, Type};
+use crate::model::{Number, Operation};
+use crate::optimiser::kernel::{AccessId, Array, ArrayId, Node, NodeId, Op, Type};
 use crate::optimiser::lower::PART_BYTES;
 use crate::optimiser::schedule::{Entry, Expansion, Role};
 
@@ -56,6 +57,10 @@ pub struct Throughput {
     /// It writes nothing but accumulators.
     pub only_accumulates: bool,
     pub has_reduction: bool,
+    /// It stores its lanes one by one.
+    pub scatters: bool,
+    /// LLVM may join its neighbouring stores, or sum its narrow products in pairs.
+    pub suits_llvm: bool,
     pub streams: Vec<Stream>,
     pub packed: Vec<Packed>,
 }
@@ -139,6 +144,11 @@ impl Model<'_> {
             );
         }
         self.play(&levels, &events, &mut found);
+        let stores = found.streams.iter().filter(|own| kernel.accesses[own.access].writes);
+        let mut pairs = stores.sorted_by_key(|own| own.origin).tuple_windows();
+        found.suits_llvm = pairs
+            .any(|(a, b)| b.origin.wrapping_sub(a.origin) == a.ty.bytes().into())
+            || found.has_reduction && found.streams.iter().any(|own| own.ty.bytes() < 4);
         found
     }
 
@@ -235,8 +245,8 @@ impl Model<'_> {
             let (work, registers) =
                 (&mut found.work[usize::from(is_guarded)], machine.registers_for(node.ty, width));
             if !levels.moves(changes) && !is_written {
-                let is_in_vector_register = levels.lanes.is_some()
-                    || !matches!(node.ty, Type::Number(crate::model::Number::Integer(_)));
+                let is_in_vector_register =
+                    levels.lanes.is_some() || !matches!(node.ty, Type::Number(Number::Integer(_)));
                 found.hoisted += copies
                     * registers
                     * f64::from(is_new && is_in_vector_register && node.ty.is_dense());
@@ -298,6 +308,10 @@ impl Model<'_> {
                 if packed_at.is_none() {
                     *work += operations::work(kernel, machine, node, width).times(copies);
                     let is_scalar_input = |&own: &NodeId| {
+                        let own = match &kernel.nodes[own] {
+                            Node { op: Op::Apply(Operation::Negate), operands, .. } => operands[0],
+                            _ => own,
+                        };
                         levels.width(facts[place(own)].0) == 1
                             && levels.moves(facts[place(own)].0)
                             && (facts[place(own)].2.is_none() || !machine.has_broadcast)
@@ -462,7 +476,14 @@ impl Model<'_> {
                         && cell.stored_in.is_some();
                     time = [cell.ready[0] + event.latency, cell.ready[1] + f64::from(is_forwarded)];
                 }
-                cell.held_in = Some(iteration);
+                let is_scattered = event.writes
+                    && !is_promoted
+                    && !stream.is_in_register
+                    && levels.lanes.is_some_and(|own| {
+                        stream.steps[own.0].unsigned_abs() > stream.ty.bytes().into()
+                    });
+                found.scatters |= is_scattered;
+                cell.held_in = Some(iteration).filter(|_| !is_scattered);
             }
         }
         found.chain =

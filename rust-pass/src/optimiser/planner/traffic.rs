@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::model::is_symbolic;
 use crate::optimiser::loops::LINE_BYTES;
-use crate::optimiser::lower::COLLIDING_BYTES;
+use crate::optimiser::lower::is_colliding;
 
 const LINE: f64 = LINE_BYTES as f64;
 /// The shares of the caches that a loop can count on.
@@ -53,7 +53,7 @@ pub struct Axis {
 pub struct Footprint {
     pub lines: f64,
     /// The rows that share a few sets.
-    colliding: f64,
+    pub colliding: f64,
     rows: f64,
     run_bytes: f64,
 }
@@ -84,11 +84,8 @@ impl Region {
                 own.run_bytes += (extent - 1.0) * axis.stride.abs() as f64;
             } else {
                 let extent = extent + std::mem::take(&mut more_rows);
-                let collides = if is_symbolic(axis.stride) {
-                    collides
-                } else {
-                    axis.stride % COLLIDING_BYTES == 0
-                };
+                let collides =
+                    if is_symbolic(axis.stride) { collides } else { is_colliding(axis.stride) };
                 (own.rows, own.colliding) =
                     (own.rows * extent, own.colliding * if collides { extent } else { 1.0 });
             }
@@ -105,6 +102,10 @@ impl Region {
         };
         own.lines = (own.rows + more_rows) * (own.run_bytes / LINE + ends.max(0.0));
         own
+    }
+
+    pub fn moves_with(&self, level: usize) -> bool {
+        self.axes.iter().flat_map(|own| &own.loops).any(|own| own.contains(&level))
     }
 
     /// Whether the prefetchers see its lines coming, as the levels from one on walk it.
@@ -127,8 +128,9 @@ impl Region {
 
 /// Whether some footprints fit a level of the cache together.
 pub fn fit(footprints: impl Iterator<Item = Footprint>, cache_bytes: [u32; 3]) -> [bool; 3] {
-    let (lines, rows) =
-        footprints.fold((0.0, 0.0f64), |sums, own| (sums.0 + own.lines, sums.1.max(own.colliding)));
+    let (lines, rows) = footprints.fold((0.0, 0.0), |sums, own| {
+        (sums.0 + own.lines, sums.1 + if own.colliding > 1.0 { own.colliding } else { 0.0 })
+    });
     [0, 1, 2].map(|at| {
         (lines * LINE).max(rows * PAGE_BYTES * 0.85) <= f64::from(cache_bytes[at]) * USABLE[at]
     })

@@ -68,8 +68,7 @@ impl Model<'_> {
     }
 
     /// The source's schedule, with short loops unrolled as LLVM will.
-    pub fn as_llvm_unrolls(&self) -> Schedule {
-        let mut schedule = Schedule::original(self.kernel);
+    pub fn as_llvm_unrolls(&self, mut schedule: Schedule) -> Schedule {
         let sizes = |id| &self.sizes.loops[self.kernel.nest.position(id)];
         let has_long_loop_inside = |id| {
             self.kernel.nest.loops.iter().any(|own| {

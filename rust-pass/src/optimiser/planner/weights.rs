@@ -33,6 +33,12 @@ weights! {
     /// To enter and leave a loop that LLVM has made, and one of ours.
     llvm_entry = 6.0,
     entry = 8.0,
+    /// The share of the work that is left where LLVM has a trick that we lack.
+    llvm_idioms = 0.55,
+    /// From a vector's lanes, through memory, back into a vector.
+    scattering = 14.0,
+    /// The share of a scalar iteration's time that one in the corner of a triangular block takes.
+    corner = 0.8,
     /// More, for a block that may have edges.
     block_entry = 8.0,
     /// To leave a loop whose length the branch predictor cannot know.

@@ -140,10 +140,16 @@ impl Entry {
                 self.levels[at].value = -outer.value - 1;
                 self.replace(outer.var, &(-Linear::from(outer.var) - 1))?;
             }
-            Directive::Skew(factor) if at + 1 < self.depth() => {
-                let inner = self.levels[at + 1].var;
-                self.levels[at + 1].value.add_scaled(&outer.value, factor.into())?;
-                self.replace(inner, &(&inner.into() - &Linear::term(outer.var, factor.into())))?;
+            Directive::Skew(factor) => {
+                let next = Some(at + 1).filter(|&own| own < self.depth());
+                if let Some(skewed) = places[0].and(places.get(1).copied().unwrap_or(next)) {
+                    let inner = self.levels[skewed].var;
+                    self.levels[skewed].value.add_scaled(&outer.value, factor.into())?;
+                    self.replace(
+                        inner,
+                        &(&inner.into() - &Linear::term(outer.var, factor.into())),
+                    )?;
+                }
             }
             Directive::Tile(ref sizes) => {
                 let tiled = places.iter().zip(sizes).filter_map(|(&at, &size)| {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, Schedule};
 use crate::math::{Formula, Linear};
@@ -26,8 +26,17 @@ pub struct Checker<'a> {
 /// A dependence that a schedule breaks.
 pub struct Violation {
     pub obstacle: Obstacle,
-    /// It might be mended if this value were read once, where the source reads it.
-    pub savable: Option<ValueId>,
+    /// It might be mended if these values were read once, where the source reads them.
+    pub savable: Vec<ValueId>,
+}
+
+impl Violation {
+    /// Adds them to those that are saved, and says whether any is new.
+    pub fn adds_to(&self, saved: &mut FxHashSet<ValueId>) -> bool {
+        let count = saved.len();
+        saved.extend(&self.savable);
+        saved.len() > count
+    }
 }
 
 impl Instances {
@@ -161,20 +170,21 @@ impl<'a> Checker<'a> {
             let [a, b] = [own.from, own.to].map(|end| kernel.accesses[end.access].array);
             a == b && !matches!(kernel.arrays[a], Array::Indirect)
         };
-        let mut first = None;
+        let (mut first, mut values) = (None, Vec::new());
         for (dependence, instances) in self.breaches(schedule, 0..schedule.entries.len()) {
-            let savable =
+            let value =
                 [dependence.from, dependence.to].into_iter().find_map(|own| savable(kernel, own));
-            let is_final = savable.is_some() || is_evident(dependence);
-            if is_final || first.is_none() {
-                first = Some((dependence, instances, savable));
+            let is_final = value.is_none() && is_evident(dependence);
+            if values.is_empty() && (is_final || value.is_some() || first.is_none()) {
+                first = Some((dependence, instances));
             }
+            values.extend(value);
             if is_final {
                 break;
             }
         }
-        first.map_or(Ok(()), |(dependence, instances, savable)| {
-            Err(Violation { obstacle: self.obstacle(dependence, instances), savable })
+        first.map_or(Ok(()), |(dependence, instances)| {
+            Err(Violation { obstacle: self.obstacle(dependence, instances), savable: values })
         })
     }
 

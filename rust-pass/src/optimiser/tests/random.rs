@@ -141,7 +141,7 @@ pub fn directives(random: &mut Rng, loops: usize) -> Vec<Directive> {
                 0 | 1 => Directive::Interchange(Vec::new()).on(some),
                 2 | 3 => Directive::Tile(some.iter().map(|_| random.i64(1..9)).collect()).on(some),
                 4 => Directive::Reverse.on(one),
-                5 => Directive::Skew(random.i64(-1..3)).on(one),
+                5 => Directive::Skew(random.i64(-1..3)).on(some.into_iter().take(2)),
                 6 => Directive::Distribute.on(one),
                 7 | 8 => Directive::UnrollAndJam(blocks(random)).on(one),
                 9 => Directive::When(Conditions {

@@ -8,7 +8,7 @@ use rust_pass::optimiser::dependences::Rows;
 use rust_pass::optimiser::machine::{Machine, Registers};
 use rust_pass::optimiser::planner::{Author, Model, Profile, Scenario, check_hazards};
 use rust_pass::optimiser::schedule::Request;
-use rust_pass::optimiser::{self, COLLIDING_BYTES, Engine, Settings};
+use rust_pass::optimiser::{self, Engine, Settings, is_colliding};
 
 use super::timings::Processor;
 use crate::timed::case::{self, Case};
@@ -55,7 +55,7 @@ pub fn cases(kernel: &Kernel) -> Vec<Case<'_>> {
 pub fn scenario(case: &Case) -> Scenario {
     Scenario {
         trips: loops(&case.kernel.body).iter().map(|own| own.most_trips(&case.sizes)).collect(),
-        has_colliding_strides: case.row_bytes().any(|bytes| bytes % COLLIDING_BYTES == 0),
+        has_colliding_strides: case.row_bytes().any(is_colliding),
         passes_tests: !case.has_tests() || case.density > 0.5,
     }
 }
