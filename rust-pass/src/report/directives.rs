@@ -321,7 +321,7 @@ impl Writer<'_, '_> {
                 Message::of("its statements do not all work on the elements of one array")
             }
             Obstacle::NothingToPack => Message::of(
-                "the loop repeats no reads that a tile bounds; 'tile' the loops inside it first",
+                "the loop repeats no reads that a tile bounds; first 'tile' the loops inside it, in multiples of their jams and widths",
             ),
             Obstacle::LargePanels => {
                 Message::of("its panels need over 1 MiB; smaller tiles would need less")

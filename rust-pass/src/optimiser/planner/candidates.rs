@@ -19,6 +19,7 @@ use crate::optimiser::schedule::{Entry, Schedule};
 const MOST_TRIED: usize = 4;
 /// The iterations of a tile that bounds an expanded scalar, or keeps rows in the cache.
 const LONG_TILE: i64 = 512;
+const SMALL_BLOCK: i64 = 4;
 
 /// Each loop is given by its depth around the busiest statement.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Debug)]
@@ -55,6 +56,11 @@ impl Blocking {
         self.order[0] == 0
             && !self.jams.iter().chain(&self.vector).chain(&self.tiles).any(|own| own.0 == 0)
             && self.packs.iter().all(|own| own.0 != 0)
+    }
+
+    /// Whether short loops can fill several of its blocks.
+    pub fn is_small(&self) -> bool {
+        (0..self.order.len()).all(|depth| self.count(depth) <= SMALL_BLOCK)
     }
 
     fn count(&self, depth: usize) -> i64 {
@@ -259,7 +265,7 @@ impl<'a> Busiest<'a> {
                 false => {
                     all.extend(
                         [&[(i, false)][..], &[(i, false), (j, false)]]
-                            .map(|packs| with(&[(j, columns), (k, depth)], packs)),
+                            .map(|packs| with(&[(j, columns), (k, depth)], packs).outermost(i)),
                     );
                     all.push(with(
                         &[(k, depth), (i, rest / (depth * size)), (j, columns)],

@@ -38,6 +38,8 @@ use crate::model::LoopId;
 pub const WORTH_IT: f64 = 0.8;
 /// How many register blocks get their tiles and a full estimate.
 const MOST_REFINED: usize = 5;
+/// How many small ones are kept beside those, for small calls.
+const MOST_SMALL: usize = 2;
 /// A block of so many instructions costs as much as a tenth more time would.
 const LARGE_BODY: f64 = 600.0;
 /// How much a small size counts, a middling one, a large one, and a large one whose rows collide.
@@ -343,6 +345,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             }
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let small = ranked.iter().skip(MOST_REFINED).filter(|own| own.2.is_small()).take(MOST_SMALL);
+        found.extend(small.filter_map(|(_, base, blocking)| self.estimate(base, blocking, None)));
         for (_, base, blocking) in ranked.into_iter().take(MOST_REFINED) {
             let tilings = [blocking.clone()].into_iter().chain(base.busiest.tilings(&blocking));
             found.extend(tilings.filter_map(|own| {
