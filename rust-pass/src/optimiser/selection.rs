@@ -92,6 +92,7 @@ impl Engine {
     ) -> Result<(Vec<Candidate>, super::planner::Profile), Obstacle> {
         let (analysed, machine) = (self.analysed(atoms, true)?, self.settings.machine);
         let model = Model::new(&analysed.kernel, &analysed.dependences, atoms, &machine)?;
+        check_hazards(&model)?;
         let mut checker = Checker::new(&analysed.kernel, &analysed.dependences, atoms);
         let mut planner = Planner::new(&mut checker, &model, roots);
         Ok((planner.candidates(false), planner.original))

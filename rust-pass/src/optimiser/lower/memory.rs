@@ -27,8 +27,8 @@ pub struct Known {
     place: Place,
     access: AccessId,
     value: Reg,
-    /// The step that stored it, if nothing may have read that since.
-    store: Option<usize>,
+    /// The steps that stored it, if nothing may have read that since.
+    stores: Vec<usize>,
 }
 
 impl Lowerer<'_> {
@@ -209,8 +209,10 @@ impl Lowerer<'_> {
     /// Something is about to read memory.
     pub fn expose(&self, body: &mut Body, id: AccessId, place: Option<&Place>) {
         for at in 0..body.memory.len() {
-            if body.memory[at].store.is_some() && self.may_meet(body, &body.memory[at], id, place) {
-                body.memory[at].store = None;
+            if !body.memory[at].stores.is_empty()
+                && self.may_meet(body, &body.memory[at], id, place)
+            {
+                body.memory[at].stores.clear();
             }
         }
     }
@@ -294,7 +296,12 @@ impl Lowerer<'_> {
             }
         };
         let place = place.filter(|_| guard.is_none());
-        body.memory.extend(place.map(|place| Known { place, access: id, value, store: None }));
+        body.memory.extend(place.map(|place| Known {
+            place,
+            access: id,
+            value,
+            stores: Vec::new(),
+        }));
         value
     }
 
@@ -346,7 +353,7 @@ impl Lowerer<'_> {
         }
         for &value in &vectors {
             let place = self.place(entry, id, &copy)?;
-            body.memory.push(Known { place, access: id, value, store: None });
+            body.memory.push(Known { place, access: id, value, stores: Vec::new() });
             copy[at].1 += 1;
         }
         Some(vectors[own as usize])
@@ -377,50 +384,52 @@ impl Lowerer<'_> {
         };
         let is_scalar = step == Some(0) && self.out.code.shape(value).lanes == 1 && mask.is_none();
         let value = if is_scalar { value } else { self.out.code.widen(value, lanes) };
-        let store = match (step, mask) {
+        let stores = match (step, mask) {
             _ if is_scalar || step == Some(1) => {
                 let address = self.lane_address(body, entry, id, 0);
-                Some(put(self, address, value, mask))
+                vec![put(self, address, value, mask)]
             }
             (Some(-1), None) => {
                 let address = self.lane_address(body, entry, id, lanes - 1);
                 let backwards = self.out.code.shuffle([value; 2], (0..lanes).rev());
-                Some(put(self, address, backwards, None))
+                vec![put(self, address, backwards, None)]
             }
             _ => {
                 let addresses =
                     (0..lanes).map(|lane| self.lane_address(body, entry, id, lane)).collect_vec();
-                for (lane, address) in (0..).zip(addresses) {
+                let each = (0..).zip(addresses).map(|(lane, address)| {
                     let (own, test) = (
                         self.out.code.lane(value, lane),
                         mask.map(|own| self.out.code.lane(own, lane)),
                     );
                     test.inspect(|_| self.out.code.open(false));
-                    put(self, address, own, None);
+                    let store = put(self, address, own, None);
                     test.inspect(|&test| self.out.code.close_if(test));
-                }
-                None
+                    store
+                });
+                each.collect()
             }
         };
         // Lanes that may share an address leave only the last one's value there.
-        let is_whole = mask.is_none()
-            && self.out.code.scope() == body.scope
-            && (store.is_some() || lanes == 1);
+        let are_apart = stores.len() == 1
+            || step
+                .map_or(body.conflicts.between(id, id) != Some(Conflict::Anywhere), |own| own != 0);
+        let is_whole = mask.is_none() && self.out.code.scope() == body.scope && are_apart;
         for known in std::mem::take(&mut body.memory) {
             let is_overwritten = is_whole
                 && Some(&known.place) == place.as_ref()
                 && self.out.code.shape(known.value) == self.out.code.shape(value);
-            match known.store.filter(|_| is_overwritten) {
-                Some(earlier) => self.out.code.cancel(earlier),
-                None if self.may_meet(body, &known, id, place.as_ref()) => {}
-                None => body.memory.push(known),
+            if is_overwritten {
+                known.stores.into_iter().for_each(|earlier| self.out.code.cancel(earlier));
+            } else if !self.may_meet(body, &known, id, place.as_ref()) {
+                body.memory.push(known);
             }
         }
         body.memory.extend(place.filter(|_| is_whole).map(|place| Known {
             place,
             access: id,
             value,
-            store,
+            stores,
         }));
     }
 }

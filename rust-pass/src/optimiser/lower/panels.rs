@@ -324,19 +324,35 @@ impl Lowerer<'_> {
         let groups = code.floor(count, side);
         let (ends, done) = ([zero, code.plus(groups, -1)], code.times(groups, side));
         let rest = code.add(first, done);
-        self.repeat(ends, source, |this, group| {
-            let done = this.out.code.times(group, side);
-            this.bound.insert(innermost, this.out.code.add(first, done));
-            Ok(copy(this, lanes, side, zero))
-        })?;
-        let Some((var, count)) = lanes.filter(|_| side > 1) else { return Ok(()) };
-        let (shift, last_lane) = (self.bound[&var], self.out.code.number((count - 1).into()));
+        let whole_groups = |this: &mut Self, lanes, skipped| {
+            this.repeat(ends, source, |this, group| {
+                let done = this.out.code.times(group, side);
+                this.bound.insert(innermost, this.out.code.add(first, done));
+                copy(this, lanes, side, skipped);
+                Ok(())
+            })
+        };
+        let Some((var, count)) = lanes.filter(|_| side > 1) else {
+            return whole_groups(self, lanes, zero);
+        };
+        // Few rows are walked at once, as more could evict each other.
+        let (shift, size) = (self.bound[&var], panel.shape.ty.bytes());
+        let width = count.min((self.machine.vector_bytes / size).max(side as u32));
+        let in_parts = |this: &mut Self, width: u32, work: &dyn Fn(&mut Self, Reg) -> Lowered| {
+            let last_part = this.out.code.number((count / width - 1).into());
+            this.repeat([zero, last_part], source, |this, part| {
+                let lane = this.out.code.times(part, width.into());
+                this.bound.insert(var, this.out.code.add(shift, lane));
+                let skipped = this.out.code.times(lane, size.into());
+                work(this, skipped)
+            })
+        };
+        in_parts(self, width, &|this, skipped| whole_groups(this, Some((var, width)), skipped))?;
         self.repeat([rest, last], source, |this, iteration| {
             this.bound.insert(innermost, iteration);
-            this.repeat([zero, last_lane], source, |this, lane| {
-                this.bound.insert(var, this.out.code.add(shift, lane));
-                let skipped = this.out.code.times(lane, panel.shape.ty.bytes().into());
-                Ok(copy(this, None, 1, skipped))
+            in_parts(this, 1, &|this, skipped| {
+                copy(this, None, 1, skipped);
+                Ok(())
             })
         })?;
         self.bound.insert(var, shift);

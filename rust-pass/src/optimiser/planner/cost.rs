@@ -19,6 +19,8 @@ use crate::symbolic::atoms::Atoms;
 
 /// A branch predictor learns the length of a loop up to about this.
 const PREDICTED_TRIPS: f64 = 40.0;
+/// More rows than this overflow a set of any cache.
+const CROWDED_ROWS: f64 = 16.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
@@ -542,7 +544,9 @@ impl Profile {
                         || from == group.serial && all[from].colliding <= 1.0;
                     let cost =
                         costs[usize::from(region.is_followed(from, group.serial, all))][cache];
+                    let is_crowded = all[from].colliding > CROWDED_ROWS;
                     waiting += repeats
+                        * if is_crowded { weights.collision } else { 1.0 }
                         * all[from].lines
                         * cost
                         * if region.writes { weights.writing } else { 1.0 }

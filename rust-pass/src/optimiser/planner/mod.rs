@@ -345,7 +345,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             }
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let small = ranked.iter().skip(MOST_REFINED).filter(|own| own.2.is_small()).take(MOST_SMALL);
+        let small =
+            ranked.iter().skip(MOST_REFINED).filter(|own| own.2.is_small()).take(MOST_SMALL);
         found.extend(small.filter_map(|(_, base, blocking)| self.estimate(base, blocking, None)));
         for (_, base, blocking) in ranked.into_iter().take(MOST_REFINED) {
             let tilings = [blocking.clone()].into_iter().chain(base.busiest.tilings(&blocking));

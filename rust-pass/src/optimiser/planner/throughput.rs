@@ -483,7 +483,7 @@ impl Model<'_> {
                         stream.steps[own.0].unsigned_abs() > stream.ty.bytes().into()
                     });
                 found.scatters |= is_scattered;
-                cell.held_in = Some(iteration).filter(|_| !is_scattered);
+                cell.held_in = Some(iteration);
             }
         }
         found.chain =

@@ -56,6 +56,8 @@ pub struct Footprint {
     pub colliding: f64,
     rows: f64,
     run_bytes: f64,
+    /// It has no gaps of a whole line.
+    is_dense: bool,
 }
 
 impl Axis {
@@ -71,10 +73,17 @@ impl Axis {
 }
 
 impl Region {
+    /// All that the nest touches of one row, if it walks along that.
+    fn row_bytes(&self, extents: &Extents) -> Option<f64> {
+        let near = self.axes.iter().filter(|axis| axis.is_near());
+        near.map(|axis| axis.extent(0, extents) * axis.stride.abs() as f64).reduce(f64::max)
+    }
+
     /// Of the levels from one on.
     pub fn footprint(&self, from: usize, extents: &Extents, collides: bool) -> Footprint {
         let from = from.max(self.buffer_depth.unwrap_or(0));
-        let mut own = Footprint { lines: 0.0, colliding: 1.0, rows: 1.0, run_bytes: self.bytes };
+        let mut own =
+            Footprint { colliding: 1.0, rows: 1.0, run_bytes: self.bytes, ..Footprint::default() };
         let mut more_rows = self.rows - 1.0;
         for axis in &self.axes {
             let extent = axis.extent(from, extents);
@@ -90,17 +99,12 @@ impl Region {
                     (own.rows * extent, own.colliding * if collides { extent } else { 1.0 });
             }
         }
-        // Short rows that are walked whole lie side by side.
-        let is_whole = self
-            .axes
-            .iter()
-            .any(|axis| axis.is_near() && axis.extent(from, extents) == axis.extent(0, extents));
-        let ends = if is_whole && !collides || self.buffer_depth.is_some() {
-            0.0
-        } else {
-            1.0 - self.bytes / LINE
-        };
-        own.lines = (own.rows + more_rows) * (own.run_bytes / LINE + ends.max(0.0));
+        let per_row = own.run_bytes / LINE
+            + if self.buffer_depth.is_some() { 0.0 } else { (1.0 - self.bytes / LINE).max(0.0) };
+        // Rows may lie side by side, and short ones then share lines.
+        let pitch = self.row_bytes(extents).filter(|_| !collides).unwrap_or(f64::INFINITY);
+        own.lines = (own.rows + more_rows) * per_row.min(pitch / LINE);
+        own.is_dense = pitch <= own.run_bytes.max(LINE);
         own
     }
 
@@ -117,11 +121,10 @@ impl Region {
             .flat_map(|axis| axis.loops.iter().flatten());
         let walker = near.filter(|&&at| (from..serial).contains(&at)).max();
         self.buffer_depth.is_some()
+            || footprints[serial].is_dense
             || walker.is_some_and(|&at| {
-                let is_dense = footprints[at].lines
-                    <= footprints[at].rows * footprints[at].run_bytes / LINE + 0.01;
                 footprints[at + 1].rows <= FOLLOWED_ROWS
-                    && (footprints[at].run_bytes >= FOLLOWED_BYTES || is_dense)
+                    && (footprints[at].run_bytes >= FOLLOWED_BYTES || footprints[at].is_dense)
             })
     }
 }

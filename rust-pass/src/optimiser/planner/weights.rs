@@ -23,50 +23,52 @@ macro_rules! weights {
 }
 
 weights! {
-    load = 0.5,
-    store = 1.0,
-    shuffle = 0.5,
+    load = 0.824,
+    store = 0.67,
+    shuffle = 0.352,
     /// For one instruction, as a share of the cycle that the issue width suggests.
-    issue = 1.15,
+    issue = 1.21,
     /// From a store to the load that needs it.
-    forwarding = 7.0,
+    forwarding = 10.4,
     /// To enter and leave a loop that LLVM has made, and one of ours.
-    llvm_entry = 6.0,
+    llvm_entry = 3.83,
     entry = 8.0,
     /// The share of the work that is left where LLVM has a trick that we lack.
-    llvm_idioms = 0.55,
+    llvm_idioms = 0.907,
     /// From a vector's lanes, through memory, back into a vector.
-    scattering = 14.0,
+    scattering = 9.87,
     /// The share of a scalar iteration's time that one in the corner of a triangular block takes.
-    corner = 0.8,
+    corner = 0.593,
     /// More, for a block that may have edges.
-    block_entry = 8.0,
+    block_entry = 5.93,
     /// To leave a loop whose length the branch predictor cannot know.
-    surprise = 12.0,
+    surprise = 3.8,
     /// The instructions that a core looks ahead.
-    window = 160.0,
+    window = 682.0,
     /// Beside its work, for each iteration at an edge.
-    edge = 2.0,
+    edge = 1.72,
     /// To move one element of a partial block through the stage.
-    staging = 3.0,
+    staging = 2.71,
     /// To pack one vector, to transpose one, and to pack one scalar.
-    packing = 2.0,
-    transposing = 3.0,
-    scalar_packing = 1.0,
+    packing = 2.44,
+    transposing = 3.49,
+    scalar_packing = 1.11,
     /// For a line that misses the first, the second or the third level of the cache, in a stream that
     /// the prefetchers follow.
-    stream_1 = 2.0,
-    stream_2 = 1.5,
-    stream_3 = 6.0,
+    stream_1 = 1.34,
+    stream_2 = 1.66,
+    stream_3 = 4.44,
     /// The same for one that they do not.
-    scatter_1 = 2.5,
-    scatter_2 = 6.0,
-    scatter_3 = 20.0,
+    scatter_1 = 1.37,
+    scatter_2 = 2.7,
+    scatter_3 = 7.73,
+    /// One of many rows that collide costs this many times as much.
+    collision = 1.15,
     /// A line that is written costs this many times as much.
-    writing = 1.5,
+    writing = 1.74,
     /// The share of the shorter of computing and waiting that the longer does not hide.
-    exposed = 0.3,
+    exposed = 0.366,
     /// To call new code, and for each check at its entry.
-    call = 40.0,
-    check = 6.0,
+    call = 31.2,
+    check = 4.67,
 }

@@ -6,7 +6,7 @@ use rust_pass::directive::{Conditions, Directive};
 use rust_pass::model::{Environment, LoopId};
 use rust_pass::optimiser::dependences::Rows;
 use rust_pass::optimiser::machine::{Machine, Registers};
-use rust_pass::optimiser::planner::{Author, Model, Profile, Scenario, check_hazards};
+use rust_pass::optimiser::planner::{Author, Model, Profile, Scenario};
 use rust_pass::optimiser::schedule::Request;
 use rust_pass::optimiser::{self, Engine, Settings, is_colliding};
 
@@ -73,10 +73,6 @@ impl Planned {
     }
 
     fn plan(mut engine: Engine, mut atoms: Atoms) -> Option<Self> {
-        let (analysed, machine) =
-            (engine.analysed(&mut atoms, true).ok()?, engine.settings.machine);
-        let model = Model::new(&analysed.kernel, &analysed.dependences, &mut atoms, &machine);
-        check_hazards(&model.ok()?).ok()?;
         let (candidates, original) = engine.candidates(&mut atoms, &roots()).ok()?;
         let conditions = Conditions { has_unit_steps: Some(true), ..Conditions::default() };
         let heading = (!engine.kernel.steps.is_empty()).then_some(Directive::When(conditions));
