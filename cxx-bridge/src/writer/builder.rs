@@ -268,12 +268,12 @@ impl Builder {
         self.call_function(callee, &[self.number(-1), slot][2 - callee.parameters().count()..]);
     }
 
-    /// The same truth, from which LLVM learns nothing unless it is a constant. It would otherwise thread
-    /// jumps past the guards of the original loops, and then no longer unroll those.
+    /// The same truth, from which LLVM learns nothing unless it is a constant. It would otherwise copy
+    /// the guards of the original loops into each way there, and then no longer unroll those loops.
     pub fn unrelated(&self, test: Value) -> Value {
         let is_constant = self.intrinsic("llvm.is.constant", &mut [test.ty()], &[test]);
         let hidden =
-            self.intrinsic("llvm.expect", &mut [test.ty()], &[test, self.module.integer(1, 1)]);
+            self.intrinsic("llvm.expect", &mut [test.ty()], &[test, self.module.integer(1, 0)]);
         self.select(is_constant, test, hidden)
     }
 

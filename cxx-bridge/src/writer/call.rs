@@ -28,9 +28,13 @@ impl Writer<'_> {
         let (fallback, join) = (split(start, header), split(end, after));
         self.move_to(start, &plan.program.size_tests);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            let [tests, done] = [c"xtool.check", c"xtool.done"].map(|name| self.code.block(name));
+            let [tests, small, outcome, done] =
+                [c"xtool.check", c"xtool.small", c"xtool.outcome", c"xtool.done"]
+                    .map(|name| self.code.block(name));
+            self.code.enter(small);
+            self.code.jump(outcome);
             self.code.enter(tests);
-            self.refusal = Some(fallback);
+            self.refusal = Some(small);
             self.steps(&plan.program.size_tests.steps);
             // With these marks, the nests of one function share their slots.
             slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.start", slot));
@@ -40,7 +44,18 @@ impl Writer<'_> {
                 self.originals().zip(slots).map(|(old, &slot)| self.code.load(old.ty(), slot)),
             );
             slots.iter().for_each(|&slot| self.code.mark_lifetime("llvm.lifetime.end", slot));
-            self.code.branch(ran, done, fallback);
+            let called = self.code.current();
+            self.code.jump(outcome);
+            self.code.enter(outcome);
+            let or_zero = |value: Value| {
+                let phi = self.code.phi(value.ty());
+                phi.add_incoming(value, called);
+                phi.add_incoming(self.code.zero(value.ty()), small);
+                phi
+            };
+            let (has_run, results) =
+                (or_zero(ran), Vec::from_iter(results.into_iter().map(or_zero)));
+            self.code.branch(self.code.unrelated(has_run), done, fallback);
             self.code.enter(done);
             self.merge_results(&results, end, join);
             start.terminator().set_successor(0, tests);

@@ -46,10 +46,7 @@ impl Writer<'_> {
                 }
                 &Step::Hoist(id) => self.hoist(id),
                 &Step::RefuseIf(test) => {
-                    let (test, is_in_nest) =
-                        (self.value(test), std::ptr::eq(self.source, &self.plan.program.nest));
-                    let test = if is_in_nest { test } else { self.code.unrelated(test) };
-                    self.leave_if(test, self.refusal.expect("it has been set"))
+                    self.leave_if(self.value(test), self.refusal.expect("it has been set"))
                 }
                 Step::Version(own) => self.version(own),
                 Step::Nothing => {}

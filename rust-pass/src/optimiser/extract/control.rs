@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::graph::{Built, Graph};
 use crate::model::{BlockId, Exit, Operation, ValueId};
-use crate::optimiser::kernel::{NodeId, Type};
+use crate::optimiser::kernel::{ArrayId, NodeId, Op, Type};
 use crate::optimiser::obstacle::Obstacle;
 
 /// With no node, it always holds.
@@ -121,7 +121,38 @@ impl Graph<'_, '_, '_> {
         Ok(merged)
     }
 
+    /// The value and the guard of an assignment. Where a branch leaves a scalar as it is, so does the
+    /// guard, and the reads behind that branch then need no tests of their own.
+    pub fn where_it_changes(
+        &mut self,
+        scalar: ArrayId,
+        value: NodeId,
+        block: BlockId,
+    ) -> Result<(NodeId, Option<NodeId>), Obstacle> {
+        let (guard, kernel) = (self.guard(block)?, &self.kernel);
+        let is_old = |id: NodeId| matches!(kernel.nodes[id].op, Op::Load(own) if kernel.accesses[own].array == scalar);
+        let is_branch =
+            kernel.slice([value]).into_iter().any(|id| kernel.nodes[id].guard.is_some());
+        let (test, new) = match (&kernel.nodes[value].op, &kernel.nodes[value].operands[..]) {
+            (Op::Apply(Operation::Select), &[test, new, old]) if is_branch && is_old(old) => {
+                (test, new)
+            }
+            (Op::Apply(Operation::Select), &[test, old, new]) if is_branch && is_old(old) => {
+                (self.not(test)?, new)
+            }
+            _ => return Ok((value, guard)),
+        };
+        Ok((new, self.both(guard, Some(test))?))
+    }
+
     fn not(&mut self, test: NodeId) -> Built {
+        let nodes = &self.kernel.nodes;
+        if let (Op::Apply(Operation::Xor), &[inner, yes]) =
+            (&nodes[test].op, &nodes[test].operands[..])
+            && matches!(nodes[yes].op, Op::Constant(1))
+        {
+            return Ok(inner);
+        }
         let yes = self.constant(Type::BOOL, 1)?;
         self.apply(Operation::Xor, Type::BOOL, &[test, yes])
     }

@@ -236,6 +236,10 @@ impl<'g, 'a, 'f> Graph<'g, 'a, 'f> {
                 (value, Some(self.kernel.accesses.push(Access { writes: true, ..place })))
             }
         };
+        let (value, guard) = match goal {
+            Goal::Assign(scalar, _) => self.where_it_changes(scalar, value, block)?,
+            _ => (value, self.guard(block)?),
+        };
         let reduction = reduction.and_then(|(seed, operation)| {
             let old = self.value(seed, block).ok()?;
             let Op::Load(read) = self.kernel.nodes[old].op else { return None };
@@ -243,7 +247,7 @@ impl<'g, 'a, 'f> Graph<'g, 'a, 'f> {
             let is_used = self.kernel.slice([value]).contains(&old);
             (from == to && is_used).then_some(Reduction { read, operation })
         });
-        let (guard, statement) = (self.guard(block)?, Statement::new(loops, position, value));
+        let statement = Statement::new(loops, position, value);
         self.kernel.add_statement(Statement { guard, store, reduction, ..statement });
         Ok(())
     }

@@ -31,9 +31,16 @@ pub struct Line {
 /// Equal places have equal addresses, within one iteration.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Place {
-    /// Two with the same shape differ by their starts.
-    pub shape: (ArrayId, Vec<(Var, Linear)>, Option<(StatementId, Linear, Copy)>),
+    pub path: Path,
     pub start: Linear,
+}
+
+/// How a place moves. Two on one path differ by their starts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Path {
+    array: ArrayId,
+    pub slopes: Vec<(Var, Linear)>,
+    pub curve: Option<(StatementId, Linear, Copy)>,
 }
 
 #[derive(Default)]
@@ -154,7 +161,7 @@ impl Lowerer<'_> {
         let curve =
             (!line.curve.is_zero()).then(|| (entry.statement, line.curve.clone(), curved()));
         Some(Place {
-            shape: (access.array, line.slopes.clone(), curve),
+            path: Path { array: access.array, slopes: line.slopes.clone(), curve },
             start: line.start_of(copy),
         })
     }

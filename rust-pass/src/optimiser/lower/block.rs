@@ -315,7 +315,7 @@ impl Lowerer<'_> {
             let mut body = Body::new(this, block.lanes, block.unrolled());
             body.conflicts = conflicts.clone();
             let accumulators = this.accumulators(block, &cluster.members, &mut body);
-            this.exchange(block, cluster, &accumulators, &mut body, true)?;
+            this.exchange(block, cluster, &accumulators, &body, true)?;
             this.bind_copies(block, cluster.padding.as_ref());
             if !block.loops.is_empty() {
                 this.hoist(block, &cluster.members, &mut body);
@@ -339,7 +339,7 @@ impl Lowerer<'_> {
                 Ok(())
             };
             this.loops(block, 0, &cluster.members, size, &mut iteration)?;
-            this.exchange(block, cluster, &accumulators, &mut body, false)
+            this.exchange(block, cluster, &accumulators, &body, false)
         })
     }
 

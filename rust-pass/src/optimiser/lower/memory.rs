@@ -187,15 +187,15 @@ impl Lowerer<'_> {
         let is_near = |place: &Place| {
             let gap = (&place.start - &known.place.start)
                 .as_constant()
-                .filter(|_| place.shape == known.place.shape);
+                .filter(|_| place.path == known.place.path);
             let step =
-                body.lanes.and_then(|own| place.shape.1.iter().find(|slope| slope.0 == own.0));
+                body.lanes.and_then(|own| place.path.slopes.iter().find(|slope| slope.0 == own.0));
             let sizes = [id, known.access]
                 .map(|own| self.kernel.accesses[own].size.as_constant().unwrap_or(i128::MAX >> 8));
             let span = step
                 .map_or(Some(0), |own| own.1.as_constant())
                 .map(|own| own.abs() * i128::from(body.width() - 1));
-            let is_straight = place.shape.2.is_none() || body.lanes.is_none();
+            let is_straight = place.path.curve.is_none() || body.lanes.is_none();
             gap.zip(span)
                 .is_none_or(|(gap, span)| !is_straight || gap.abs() < span + sizes[0].max(sizes[1]))
         };

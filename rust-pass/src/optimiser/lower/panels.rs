@@ -84,7 +84,8 @@ impl Lowerer<'_> {
             self.repeat([first, last], source, |this, number| {
                 let offset = this.out.code.times(number, TAG_BYTES);
                 let tag = this.out.code.offset(tags, vec![offset]);
-                Ok(this.out.code.store(empty, tag))
+                this.out.code.store(empty, tag);
+                Ok(())
             })?;
         }
         Ok(())

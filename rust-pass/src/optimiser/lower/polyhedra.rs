@@ -16,6 +16,9 @@ use crate::optimiser::obstacle::Obstacle;
 use crate::optimiser::schedule::{Entry, is_variable};
 use crate::solver::Problem;
 
+/// Each is at least zero.
+type Constraints = Vec<Linear>;
+
 /// With a larger parameter the original runs. That keeps the new loops' arithmetic from overflowing.
 const LARGEST_PARAMETER: i128 = 1 << 36;
 const LARGEST_VALUE: i128 = 1 << 62;
@@ -29,7 +32,7 @@ pub struct Context {
     parameters: Vec<(Linear, Var)>,
     /// A level's variable has its range once its loop is made.
     pub ranges: FxHashMap<Var, Interval>,
-    projections: FxHashMap<(Vec<Linear>, Vec<Var>), Rc<Vec<Linear>>>,
+    projections: FxHashMap<(Constraints, Vec<Var>), Rc<Constraints>>,
 }
 
 /// A statement, as far as the scan has come.

@@ -352,8 +352,10 @@ impl Group {
         let mut work = own.work[0];
         work += own.work[1].times(scenario.passes_tests.into());
         let share = work.instructions() / (own.work[0].instructions() + own.work[1].instructions());
-        if !is_ours && own.suits_llvm {
-            work = work.times(weights.llvm_idioms);
+        for (applies, share) in
+            [(own.has_pairs, weights.llvm_pairing), (own.has_narrow_sum, weights.llvm_narrowing)]
+        {
+            work = work.times(if applies && !is_ours { share } else { 1.0 });
         }
         // At an edge, a chain goes through memory.
         let [scalar, vector] = own.alone.map(|alone| {
@@ -429,6 +431,8 @@ impl Group {
             (weights.window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
         let forwarding = if own.scatters { weights.scattering } else { weights.forwarding };
         let chain = (own.chain[0] + own.chain[1] * forwarding * f64::from(is_ours)) / overlap;
+        let is_skipped = !scenario.passes_tests && own.work[1].instructions() > 0.0;
+        let chain = if is_skipped { 0.0 } else { chain };
         let mut cycles = iterations
             * work.cycles(machine, weights).max(if self.is_innermost { chain } else { 0.0 });
         let entry = if is_ours { weights.entry } else { weights.llvm_entry };

@@ -92,7 +92,9 @@ fn straightening(kernel: &Kernel) -> Vec<Directive> {
         .flat_map(|own| nest.path(own.id).into_iter().map(move |id| (&nest[id], own)));
     let skews = pairs.filter_map(|(outer, inner)| {
         let factor = i64::try_from(-inner.head_start.factor(outer.counter)).ok()?;
-        let is_window = inner.bounds.iter().any(|own| own.factor(outer.counter) == 0);
+        let is_window = inner.bounds.iter().any(|bound| {
+            nest.loops.iter().all(|own| own.id == inner.id || bound.factor(own.counter) == 0)
+        });
         (is_window && outer.head_start.is_zero() && (1..=LARGEST_SKEW).contains(&factor.abs()))
             .then(|| Directive::Skew(factor).on([outer, inner].map(|own| name(kernel, own.id))))
     });

@@ -59,8 +59,9 @@ pub struct Throughput {
     pub has_reduction: bool,
     /// It stores its lanes one by one.
     pub scatters: bool,
-    /// LLVM may join its neighbouring stores, or sum its narrow products in pairs.
-    pub suits_llvm: bool,
+    /// It stores to neighbouring elements.
+    pub has_pairs: bool,
+    pub has_narrow_sum: bool,
     pub streams: Vec<Stream>,
     pub packed: Vec<Packed>,
 }
@@ -146,9 +147,10 @@ impl Model<'_> {
         self.play(&levels, &events, &mut found);
         let stores = found.streams.iter().filter(|own| kernel.accesses[own.access].writes);
         let mut pairs = stores.sorted_by_key(|own| own.origin).tuple_windows();
-        found.suits_llvm = pairs
-            .any(|(a, b)| b.origin.wrapping_sub(a.origin) == a.ty.bytes().into())
-            || found.has_reduction && found.streams.iter().any(|own| own.ty.bytes() < 4);
+        found.has_pairs =
+            pairs.any(|(a, b)| b.origin.wrapping_sub(a.origin) == a.ty.bytes().into());
+        found.has_narrow_sum =
+            found.has_reduction && found.streams.iter().any(|own| own.ty.bytes() < 4);
         found
     }
 
@@ -316,10 +318,19 @@ impl Model<'_> {
                             && levels.moves(facts[place(own)].0)
                             && (facts[place(own)].2.is_none() || !machine.has_broadcast)
                     };
+                    // An integer must first leave the general registers.
+                    let moves = |id: NodeId| {
+                        if matches!(kernel.nodes[id].ty, Type::Number(Number::Integer(_))) {
+                            3.0
+                        } else {
+                            1.0
+                        }
+                    };
                     let broadcasts =
                         node.operands.iter().filter(|own| width > 1 && is_scalar_input(own));
-                    work.shuffles +=
-                        broadcasts.map(|&own| levels.copies(facts[place(own)].0)).sum::<f64>();
+                    work.shuffles += broadcasts
+                        .map(|&own| levels.copies(facts[place(own)].0) * moves(own))
+                        .sum::<f64>();
                 }
                 for (alone, lanes) in found.alone.iter_mut().zip([1, hardware.min(width)]) {
                     *alone += operations::work(kernel, machine, node, lanes);

@@ -33,8 +33,10 @@ weights! {
     /// To enter and leave a loop that LLVM has made, and one of ours.
     llvm_entry = 3.83,
     entry = 8.0,
-    /// The share of the work that is left where LLVM has a trick that we lack.
-    llvm_idioms = 0.907,
+    /// The share of the work that is left where LLVM joins neighbouring statements, and where it
+    /// sums narrow integers without widening each.
+    llvm_pairing = 0.85,
+    llvm_narrowing = 0.4,
     /// From a vector's lanes, through memory, back into a vector.
     scattering = 9.87,
     /// The share of a scalar iteration's time that one in the corner of a triangular block takes.

@@ -12,7 +12,7 @@ use super::kernel::{Array, Kernel, Op, Type};
 use super::machine::Machine;
 use super::schedule::Request;
 use super::{Compiled, Engine, Selection, Settings, Stage};
-use crate::directive::Directive;
+use crate::directive::{Conditions, Directive};
 use crate::model::{LoopId, Number};
 use crate::symbolic::atoms::{Atoms, Kind};
 
@@ -191,7 +191,13 @@ fn plans_agree_with_their_kernels() {
     for (text, has_avx2) in textbook().cartesian_product([true, false]) {
         let (mut case, random) = (Case::new(text, has_avx2), &mut Rng::with_seed(1));
         case.engine.settings.machine.cache_bytes = [4 << 10, 16 << 10, 1 << 20];
-        let (directives, compiled) = case.plan().unwrap_or_else(|| panic!("no plan for {text}"));
+        let mut directives = case.plan().unwrap_or_else(|| panic!("no plan for {text}")).0;
+        for directive in &mut directives {
+            if let Directive::When(own) = directive {
+                *own = Conditions { has_unit_steps: own.has_unit_steps, ..Conditions::default() };
+            }
+        }
+        let compiled = case.compile(&directives).unwrap();
         let size = if case.engine.kernel.deepest_loops().len() == 3 { 67 } else { 259 };
         let start = case.state(random, (size + 5) * (size + 5), |name| match name {
             "step" => 1,
@@ -210,7 +216,7 @@ fn plans_agree_with_their_kernels() {
 fn a_pasted_plan_gives_the_same_code() {
     for text in textbook() {
         let (mut planned, mut pasted) = (Case::new(text, true), Case::new(text, true));
-        let (directives, compiled) = planned.plan().unwrap();
+        let (directives, compiled) = planned.plan().unwrap_or_else(|| panic!("no plan for {text}"));
         let again = pasted.with(&directives.iter().rev().join("; ")).unwrap();
         assert_eq!(
             compiled.text(Stage::Schedule, &planned.atoms),
