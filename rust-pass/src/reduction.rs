@@ -102,10 +102,21 @@ impl Uses<'_> {
                     continue;
                 }
                 Op::ZeroExtend { .. } | Op::SignExtend | Op::Truncate => {
+                    // Partial results would be joined in more bits than the steps keep.
+                    if let (Type::Integer(own), Type::Integer(seed)) =
+                        (value.ty, values[seeds[0]].ty)
+                    {
+                        (own >= seed).then_some(())?;
+                    }
                     converts = true;
                     continue;
                 }
-                Op::Shuffle => continue,
+                Op::Shuffle => {
+                    let last = value.operands.len() - 1;
+                    let is_lane_number = values[value.operands[last]].ty != Type::Vector;
+                    (!(is_lane_number && inside(last))).then_some(())?;
+                    continue;
+                }
                 _ => return None,
             };
             if *chain.operation.get_or_insert(step) != step {
@@ -154,6 +165,7 @@ impl Uses<'_> {
         let &[test, then, otherwise] = &values[select].operands[..] else { return None };
         if values[select].ty == Type::Integer(1) {
             return match (&values[then].op, &values[otherwise].op) {
+                _ if matches!(values[test].op, Op::Compare(_)) => None,
                 (Op::Constant(-1), _) => Some((Fold::Or, Step::Arithmetic(Operator::Or))),
                 (_, Op::Constant(0)) => Some((Fold::And, Step::Arithmetic(Operator::And))),
                 _ => None,

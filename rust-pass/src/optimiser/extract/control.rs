@@ -130,7 +130,12 @@ impl Graph<'_, '_, '_> {
         block: BlockId,
     ) -> Result<(NodeId, Option<NodeId>), Obstacle> {
         let (guard, kernel) = (self.guard(block)?, &self.kernel);
-        let is_old = |id: NodeId| matches!(kernel.nodes[id].op, Op::Load(own) if kernel.accesses[own].array == scalar);
+        let loops = self.region.loops_around(self.function, block);
+        // A read further out gives what the scalar was before this loop.
+        let is_old = |id: NodeId| {
+            let Op::Load(read) = kernel.nodes[id].op else { return false };
+            kernel.accesses[read].array == scalar && kernel.accesses[read].loops == loops
+        };
         let is_branch =
             kernel.slice([value]).into_iter().any(|id| kernel.nodes[id].guard.is_some());
         let (test, new) = match (&kernel.nodes[value].op, &kernel.nodes[value].operands[..]) {

@@ -36,7 +36,7 @@ pub struct Body {
     /// The others, for the statement that is being written.
     current: FxHashMap<NodeId, Reg>,
     /// The guards that are true here.
-    holding: Vec<NodeId>,
+    pub holding: Vec<NodeId>,
     pub memory: Vec<Known>,
     /// What runs in this scope always runs.
     pub scope: ScopeId,

@@ -10,7 +10,7 @@ use super::conflicts::Conflict;
 use super::storage::Home;
 use crate::math::Var;
 use crate::model::{Number, Operation};
-use crate::optimiser::kernel::{AccessId, Address, Array, Flags, Names, Origin, Type};
+use crate::optimiser::kernel::{Access, AccessId, Address, Array, Flags, Names, Origin, Type};
 use crate::optimiser::loops::{Op, Reg, Shape, Step, Store, Variable};
 use crate::optimiser::schedule::Entry;
 use crate::symbolic::atoms::Kind;
@@ -29,6 +29,11 @@ pub struct Known {
     value: Reg,
     /// The steps that stored it, if nothing may have read that since.
     stores: Vec<usize>,
+}
+
+/// A vector may start where the source makes no access.
+fn alignment(access: &Access, shape: Shape) -> u32 {
+    if shape.lanes == 1 { access.alignment } else { access.alignment.min(shape.ty.bytes()) }
 }
 
 impl Lowerer<'_> {
@@ -242,7 +247,12 @@ impl Lowerer<'_> {
             .filter(|_| !self.kernel.is_scalar(id))
             .map(|value| Origin { value, flags: Flags::None });
         let fetch = |this: &mut Self, shape, operands: &[Reg]| {
-            this.out.code.ordered(Op::Load { alignment: access.alignment }, shape, operands, origin)
+            this.out.code.ordered(
+                Op::Load { alignment: alignment(access, shape) },
+                shape,
+                operands,
+                origin,
+            )
         };
         let (step, vector) = (self.lane_step(body, entry, id, ty), Shape { ty, lanes });
         let is_masked = guard.is_some_and(|own| self.out.code.shape(own).lanes > 1);
@@ -321,7 +331,8 @@ impl Lowerer<'_> {
         };
         let along = body.unrolled.iter().find(walks)?.0;
         let at = body.copy.iter().position(|own| own.0 == along)?;
-        self.place(entry, id, &body.copy)?;
+        // A guard that holds for this copy may not hold for the others.
+        self.place(entry, id, &body.copy).filter(|_| body.holding.is_empty())?;
         (ty.is_dense() && lanes % side == 0 && body.conflicts.of(id).next().is_none())
             .then_some(())?;
         let (own, mut copy) = (body.copy[at].1 % i64::from(side), body.copy.clone());
@@ -374,13 +385,8 @@ impl Lowerer<'_> {
             access.value.filter(|_| !self.kernel.is_scalar(id)),
         );
         let put = |this: &mut Self, address, value, mask| {
-            this.out.code.push(Step::Store(Store {
-                address,
-                value,
-                mask,
-                alignment: access.alignment,
-                origin,
-            }))
+            let alignment = alignment(access, this.out.code.shape(value));
+            this.out.code.push(Step::Store(Store { address, value, mask, alignment, origin }))
         };
         let is_scalar = step == Some(0) && self.out.code.shape(value).lanes == 1 && mask.is_none();
         let value = if is_scalar { value } else { self.out.code.widen(value, lanes) };

@@ -6,6 +6,7 @@
 //! | `checks` | what the entry tests |
 //! | `storage` | room for scalars |
 //! | `polyhedra`, `scan` | loops that visit a schedule's instances in order |
+//! | `skipping` | tests that can stand outside a loop |
 //! | `block`, `edges` | the innermost loop with its register block, and the iterations that lack part of that |
 //! | `conflicts` | which accesses of a block can meet |
 //! | `accumulators`, `padding`, `panels` | what a block keeps in registers, and what it reads from copies |
@@ -24,6 +25,7 @@ mod padding;
 mod panels;
 mod polyhedra;
 mod scan;
+mod skipping;
 mod storage;
 
 use rustc_hash::FxHashMap;

@@ -86,7 +86,10 @@ impl Lowerer<'_> {
         let is_joined =
             |a: &Member, b: &Member| var(a) == var(b) && (var(a).is_some() || a.is_like(b));
         for group in members.chunk_by(is_joined) {
-            self.guarded(group, depth, |this, group| this.descend(group, depth))?;
+            self.guarded(group, depth, |this, group| {
+                let has_work = this.may_have_work(group, depth);
+                this.when(has_work, |this| this.descend(group, depth))
+            })?;
         }
         Ok(())
     }

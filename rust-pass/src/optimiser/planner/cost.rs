@@ -21,6 +21,8 @@ use crate::symbolic::atoms::Atoms;
 const PREDICTED_TRIPS: f64 = 40.0;
 /// More rows than this overflow a set of any cache.
 const CROWDED_ROWS: f64 = 16.0;
+/// At best, LLVM sums narrow integers without widening them, in this share of the work.
+const NARROWED: f64 = 0.35;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
@@ -266,16 +268,20 @@ impl Model<'_> {
             let (access, mut axes) =
                 (&self.kernel.accesses[stream.access], SmallVec::<[Axis; 4]>::new());
             // A source loop's last level is the one that takes single steps.
-            for (at, level) in entry
-                .levels
-                .iter()
-                .enumerate()
-                .filter(|own| own.1.step == 1 && stream.steps[own.0] != 0)
+            for (level, &step) in
+                entry.levels.iter().zip(&stream.steps).filter(|own| own.0.step == 1)
             {
-                let (stride, levels) = (
-                    stream.steps[at].wrapping_abs(),
-                    entry.levels.iter().positions(|own| own.source == level.source).collect(),
-                );
+                // Nothing is known of the lines that `a[i / 2]` or `a[b[i]]` touches, so none is counted.
+                let stride = match self.kernel.is_scalar(stream.access) {
+                    true => step,
+                    false => self.accesses[stream.access].regular_step(entry, level.var),
+                };
+                if stride == 0 {
+                    continue;
+                }
+                let levels =
+                    entry.levels.iter().positions(|own| own.source == level.source).collect();
+                let stride = stride.wrapping_abs();
                 match axes.iter_mut().find(|own| own.stride == stride) {
                     Some(axis) => axis.loops.push(levels),
                     None => axes.push(Axis { stride, loops: [levels].into_iter().collect() }),
@@ -353,7 +359,7 @@ impl Group {
         work += own.work[1].times(scenario.passes_tests.into());
         let share = work.instructions() / (own.work[0].instructions() + own.work[1].instructions());
         for (applies, share) in
-            [(own.has_pairs, weights.llvm_pairing), (own.has_narrow_sum, weights.llvm_narrowing)]
+            [(own.has_pairs, weights.llvm_pairing), (own.has_narrow_sum, NARROWED)]
         {
             work = work.times(if applies && !is_ours { share } else { 1.0 });
         }
@@ -427,8 +433,9 @@ impl Group {
         let entries = |depth: usize| trips[..depth].iter().product::<f64>();
         let (iterations, runs) = (entries(self.serial), entries(self.accumulates_from));
         // The chains of short loops run side by side, as the next starts before the last has ended.
+        let window = if is_ours { weights.window } else { weights.llvm_window };
         let overlap =
-            (weights.window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
+            (window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
         let forwarding = if own.scatters { weights.scattering } else { weights.forwarding };
         let chain = (own.chain[0] + own.chain[1] * forwarding * f64::from(is_ours)) / overlap;
         let is_skipped = !scenario.passes_tests && own.work[1].instructions() > 0.0;

@@ -33,7 +33,13 @@ pub fn check_hazards(model: &Model) -> Result<(), Obstacle> {
     }
     // One test can skip a long loop whole. In another order, that test may run at every point.
     for statement in &kernel.statements {
-        for depth in model.tests(statement).map(|own| model.depth(own)).filter(|&own| own > 0) {
+        for test in model.tests(statement) {
+            let depth = model.depth(test);
+            let is_input = |id: NodeId| kernel.accesses_of(id).is_empty();
+            // New code makes such a test before its loops.
+            if depth == 0 && kernel.slice([test]).into_iter().all(is_input) {
+                continue;
+            }
             let mut inside = statement.loops.iter().skip(depth);
             if let Some(&id) =
                 inside.find(|&&id| model.sizes.loops[kernel.nest.position(id)].most > SHORT)

@@ -84,6 +84,11 @@ impl Sample {
         })
     }
 
+    /// The same, but for what moves it by no fixed step.
+    pub fn regular_step(&self, entry: &Entry, var: Var) -> i64 {
+        Self { irregular: 0, ..self.clone() }.step(entry, var)
+    }
+
     /// How many loops it takes to know it.
     pub fn depth(&self) -> usize {
         self.slopes

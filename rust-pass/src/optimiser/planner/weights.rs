@@ -23,54 +23,53 @@ macro_rules! weights {
 }
 
 weights! {
-    load = 0.824,
-    store = 0.67,
-    shuffle = 0.352,
+    load = 0.784,
+    store = 0.606,
+    shuffle = 0.335,
     /// For one instruction, as a share of the cycle that the issue width suggests.
     issue = 1.21,
     /// From a store to the load that needs it.
     forwarding = 10.4,
     /// To enter and leave a loop that LLVM has made, and one of ours.
     llvm_entry = 3.83,
-    entry = 8.0,
-    /// The share of the work that is left where LLVM joins neighbouring statements, and where it
-    /// sums narrow integers without widening each.
-    llvm_pairing = 0.85,
-    llvm_narrowing = 0.4,
+    entry = 8.84,
+    /// The share of the work that is left where LLVM joins neighbouring statements.
+    llvm_pairing = 0.894,
     /// From a vector's lanes, through memory, back into a vector.
     scattering = 9.87,
     /// The share of a scalar iteration's time that one in the corner of a triangular block takes.
-    corner = 0.593,
+    corner = 0.537,
     /// More, for a block that may have edges.
-    block_entry = 5.93,
+    block_entry = 5.37,
     /// To leave a loop whose length the branch predictor cannot know.
-    surprise = 3.8,
-    /// The instructions that a core looks ahead.
-    window = 682.0,
+    surprise = 2.55,
+    /// The instructions that a core looks ahead past the end of such loops.
+    llvm_window = 717.0,
+    window = 498.0,
     /// Beside its work, for each iteration at an edge.
     edge = 1.72,
     /// To move one element of a partial block through the stage.
-    staging = 2.71,
+    staging = 2.58,
     /// To pack one vector, to transpose one, and to pack one scalar.
-    packing = 2.44,
-    transposing = 3.49,
+    packing = 2.98,
+    transposing = 4.05,
     scalar_packing = 1.11,
     /// For a line that misses the first, the second or the third level of the cache, in a stream that
     /// the prefetchers follow.
-    stream_1 = 1.34,
+    stream_1 = 1.27,
     stream_2 = 1.66,
-    stream_3 = 4.44,
+    stream_3 = 4.02,
     /// The same for one that they do not.
-    scatter_1 = 1.37,
-    scatter_2 = 2.7,
-    scatter_3 = 7.73,
+    scatter_1 = 1.24,
+    scatter_2 = 2.84,
+    scatter_3 = 6.65,
     /// One of many rows that collide costs this many times as much.
     collision = 1.15,
     /// A line that is written costs this many times as much.
-    writing = 1.74,
+    writing = 1.83,
     /// The share of the shorter of computing and waiting that the longer does not hide.
-    exposed = 0.366,
+    exposed = 0.425,
     /// To call new code, and for each check at its entry.
     call = 31.2,
-    check = 4.67,
+    check = 4.02,
 }

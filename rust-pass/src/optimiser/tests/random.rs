@@ -72,11 +72,11 @@ impl Writer<'_> {
                 self.declared += 1;
                 format!("let {} = {value};", self.scalars.push_mut(format!("s{}", self.declared)))
             }
-            2 => format!(
-                "if {} < {} {{ {place} = {value}; }}",
-                self.value(depth, 0),
-                self.value(depth, 0)
-            ),
+            2 => {
+                let outer = self.random.usize(1..=depth);
+                let [a, b] = [(); 2].map(|()| self.value(outer, 0));
+                format!("if {a} < {b} {{ {place} = {value}; }}")
+            }
             3 => {
                 let by = self.element(&["a", "x"], depth);
                 format!("if {by} > 0 {{ {place} += {value} / {by}; }}")

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{MOST_LANES, MOST_UNROLLED, Nest};
+use crate::model::Operator::{FloatAdd, FloatDiv, FloatMul, FloatMulAdd, FloatSub};
 use crate::model::{AccessId, BlockId, Call, Form, Op, ValueId};
 use crate::symbolic::Reading;
 
@@ -29,6 +30,24 @@ impl Nest<'_, '_, '_> {
         self.constants.depth -= 1;
         self.constants.known.insert(id, found);
         found
+    }
+
+    /// Whether the back end may come to know that a value is no NaN.
+    pub(super) fn may_be_known_number(&mut self, id: ValueId, depth: u32) -> bool {
+        let (value, form) =
+            (&self.space.analysis.function.values[id], self.space.analysis.host.details(id).form);
+        let passes_it_on = !matches!(
+            value.op,
+            Op::Load(_)
+                | Op::Phi(_)
+                | Op::Compare(_)
+                | Op::Arithmetic(FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMulAdd, _)
+        );
+        matches!(form, Form::FromInteger(_))
+            || self.may_be_constant(id)
+            || passes_it_on
+                && depth > 0
+                && value.operands.iter().any(|&own| self.may_be_known_number(own, depth - 1))
     }
 
     /// Whether LLVM may fold a `fmuladd` to other bits than it gives when it runs. With FMA, a product

@@ -28,6 +28,8 @@ use crate::optimiser::obstacle::{Obstacle, Uncertainty};
 const MOST_UNROLLED: i128 = 75;
 /// It does so again after vectorising, when an iteration may stand for this many.
 const MOST_LANES: i128 = 16;
+/// The back end looks through so many operations to rule out a NaN.
+const MOST_LOOKED_THROUGH: u32 = 6;
 
 #[derive(Debug, Default)]
 pub struct Rounding {
@@ -85,8 +87,16 @@ pub fn settle(space: &mut Space, footprints: &Footprints) -> Result<Rounding, Ob
             }
             rounding.sums.extend(nest.needs_fma(id).then_some((id, Contraction::AsWritten)));
         } else if is("minnum maxnum") {
-            // Of two zeros, folding and the processor pick different ones.
-            if arguments.iter().all(|&own| nest.may_be_constant(own)) {
+            // Of two zeros, folding and the processor pick different ones. So does the back end, if it
+            // knows that the second operand is no NaN.
+            let is_literal = |own: ValueId| matches!(host.details(own).form, Form::Constant(_));
+            let is_never_tied =
+                matches!(host.details(arguments[1]).form, Form::Constant(Some(own)) if own != 0.0);
+            let may_differ = match is_literal(arguments[1]) {
+                true => nest.may_be_constant(arguments[0]),
+                false => nest.may_be_known_number(arguments[1], MOST_LOOKED_THROUGH),
+            };
+            if may_differ && !is_never_tied {
                 return uncertain(Uncertainty::Library);
             }
         } else if !call.intrinsic.as_deref().is_some_and(is_exact_intrinsic) {
