@@ -32,6 +32,15 @@ impl Attribute {
         }
     }
 
+    /// LLVM 21 has replaced `nocapture` with `captures`, whose value zero means none.
+    pub fn not_captured(module: Module) -> Self {
+        let old = "nocapture";
+        // SAFETY: the pointer and the length describe one string.
+        let has_old =
+            unsafe { LLVMGetEnumAttributeKindForName(old.as_ptr().cast(), old.len()) } != 0;
+        Self::named(module, if has_old { old } else { "captures" })
+    }
+
     pub fn string(module: Module, name: &str, text: &str) -> Self {
         let [name, text] = [name, text].map(|own| (own.as_ptr().cast(), own.len() as u32));
         Self(unsafe { LLVMCreateStringAttribute(module.context(), name.0, name.1, text.0, text.1) })

@@ -134,6 +134,21 @@ impl Writer<'_> {
         self.repeat_offsets_of_globals();
         let nest = NestFunction::from_draft(draft.function);
         nest.take_after(self.site.host.function().into(), !self.plan.program.nest.has_hints());
+        // The checks look at addresses, but that changes no result. What escapes would cost the caller
+        // its tail calls, and its variables their registers.
+        let keeps_none = !self.plan.program.nest.may_keep_addresses();
+        for (&argument, index) in nest.arguments.iter().zip(1..) {
+            if self.code.is_pointer(argument) && (keeps_none || slots.contains(&argument)) {
+                // SAFETY: the function has a parameter for each argument.
+                unsafe {
+                    LLVMAddAttributeAtIndex(
+                        nest.function.raw(),
+                        index,
+                        Attribute::not_captured(module).0,
+                    )
+                };
+            }
+        }
         verify(nest.function);
         nest
     }

@@ -174,6 +174,8 @@ impl Selector<'_> {
             ]
             .concat();
             match self.engine.compile(self.atoms, &requests) {
+                // The estimate was of cores.
+                Ok(compiled) if !compiled.program.has_cores && !self.is_eager => continue,
                 Ok(compiled) => (self.requests, self.compiled) = (requests, Some(compiled)),
                 Err(violation) => {
                     self.obstacle.get_or_insert(violation.obstacle);

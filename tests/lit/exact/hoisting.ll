@@ -79,7 +79,7 @@ loop:
   %second = getelementptr inbounds i32, ptr %b, i64 %i
   store i32 %some, ptr %second
   %next = add nuw nsw i64 %i, 1
-  %again = icmp ult i64 %next, 500
+  %again = icmp ult i64 %next, 512
   br i1 %again, label %loop, label %exit, !llvm.loop !4
 exit:
   ret void

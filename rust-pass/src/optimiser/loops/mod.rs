@@ -29,6 +29,8 @@ pub struct Program {
     pub size_tests: Code,
     /// A function of its own. It refuses at its end.
     pub nest: Code,
+    /// Each of the deepest statements has straight code for whole blocks, and is not left to the edges.
+    pub has_cores: bool,
 }
 
 #[derive(Default)]
@@ -184,6 +186,16 @@ impl Step {
 }
 
 impl Code {
+    /// Whether an address may be among the values that it leaves behind.
+    pub fn may_keep_addresses(&self) -> bool {
+        Step::any(&self.steps, &|step| match *step {
+            Step::Set(_, value) | Step::Store(Store { value, .. }) => {
+                !matches!(self.instructions[value].shape.ty, Type::Number(_))
+            }
+            _ => false,
+        })
+    }
+
     /// Whether LLVM's loop passes have work to do on it.
     pub fn has_hints(&self) -> bool {
         Step::any(&self.steps, &|step| matches!(step, Step::Loop(own) if own.inherits_hints))

@@ -311,6 +311,7 @@ impl Lowerer<'_> {
     fn cluster(&mut self, block: &Block, cluster: &Cluster, conflicts: &Rc<Conflicts>) -> Lowered {
         let is_there =
             cluster.padding.as_ref().map_or(self.out.code.truth(true), |own| own.is_there);
+        self.in_cores.extend(cluster.members.iter().map(|own| own.entry.statement));
         self.when(is_there, |this| {
             let mut body = Body::new(this, block.lanes, block.unrolled());
             body.conflicts = conflicts.clone();

@@ -28,7 +28,7 @@ mod scan;
 mod skipping;
 mod storage;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::addresses::Addresses;
 pub use self::block::{MOST_UNROLLED_NODES, MOST_UNROLLED_TRIPS};
@@ -40,7 +40,7 @@ use self::panels::Reset;
 use self::polyhedra::Context;
 use self::storage::Storage;
 use super::dependences::Dependences;
-use super::kernel::{Kernel, Names};
+use super::kernel::{Kernel, Names, StatementId};
 use super::loops::{Program, Reg, Step, Version};
 use super::machine::Machine;
 use super::obstacle::Obstacle;
@@ -86,6 +86,7 @@ struct Lowerer<'a> {
     is_compact: bool,
     resets: Vec<Reset>,
     has_panels: bool,
+    in_cores: FxHashSet<StatementId>,
 }
 
 /// `kernel` is the one whose steps may be anything. Only a directive `may_allocate`.
@@ -97,7 +98,7 @@ pub fn lower(
     may_allocate: bool,
 ) -> Lowered<Program> {
     let size_tests = checks::size_tests(kernel, plans, atoms)?;
-    let mut out = Emitter::default();
+    let (mut out, mut has_cores) = (Emitter::default(), true);
     out.check_assumptions(Names { kernel, atoms });
     for plan in plans {
         let is_chosen = out.conditions(kernel, plan.conditions, plans.len() > 1, atoms)?;
@@ -119,6 +120,7 @@ pub fn lower(
             is_compact: false,
             resets: Vec::new(),
             has_panels: false,
+            in_cores: FxHashSet::default(),
         };
         lowerer.allot_scalars()?;
         lowerer.scan_all()?;
@@ -126,6 +128,10 @@ pub fn lower(
         if !lowerer.has_panels && levels.any(|level| level.packs) {
             return Err(Obstacle::NothingToPack);
         }
+        let mut statements = kernel.statements.iter_enumerated();
+        let depth = kernel.deepest_loops().len();
+        has_cores &=
+            statements.all(|(id, own)| own.loops.len() < depth || lowerer.in_cores.contains(&id));
         let results = kernel.results.iter().map(|own| lowerer.register(own.1, 1)).collect();
         let (slot, buffers) = (lowerer.storage.slot(), lowerer.storage.buffers);
         let (body, condition) = (out.code.close(), out.code.all([is_chosen, are_apart]));
@@ -136,5 +142,5 @@ pub fn lower(
     if nest.frame_bytes(machine.vector_bytes, machine.vector_registers) > MOST_FRAME_BYTES {
         return Err(Obstacle::LargeFrame);
     }
-    Ok(Program { size_tests, nest })
+    Ok(Program { size_tests, nest, has_cores })
 }

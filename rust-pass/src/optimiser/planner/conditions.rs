@@ -17,10 +17,15 @@ const LENGTHS: [f64; 17] = [
 ];
 const LONG: [f64; 2] = [301.0, 4001.0];
 /// A plan must be estimated to take less than this share of the time, wherever it runs.
-const SURE: f64 = 0.85;
+const SURE: f64 = 0.75;
+/// A short call is mostly edges and entries, of which the model knows least.
+const SURE_IF_SHORT: f64 = 0.6;
+const SHORT_CYCLES: f64 = 1e4;
 /// Where both wait for memory, neither can gain much.
-const SURE_IF_HUGE: f64 = 0.97;
+const SURE_IF_HUGE: f64 = 0.9;
 const HUGE_CYCLES: f64 = 3e6;
+/// LLVM may turn a test into a select, and a branch predictor may learn it.
+const WITH_TESTS: f64 = 0.6;
 /// A call that is shorter than this has too little to gain.
 const LEAST_CYCLES: f64 = 300.0;
 const FEWEST_BLOCKS: f64 = 4.0;
@@ -51,8 +56,13 @@ impl Race<'_> {
             || strides.iter().cartesian_product(tests).all(|(&collides, &passes)| {
                 (scenario.has_colliding_strides, scenario.passes_tests) = (collides, passes);
                 let original = self.original.cycles(&scenario, &weights);
+                let share = match original {
+                    ..SHORT_CYCLES => SURE_IF_SHORT,
+                    ..HUGE_CYCLES => SURE,
+                    _ => SURE_IF_HUGE,
+                };
                 self.plan.cycles(&scenario, &weights)
-                    < original * if original > HUGE_CYCLES { SURE_IF_HUGE } else { SURE }
+                    < original * share * if has_tests { WITH_TESTS } else { 1.0 }
             })
     }
 
@@ -91,7 +101,9 @@ impl Race<'_> {
         let each = least.iter().enumerate().map(|(own, &length)| {
             let awkward = self.most_awkward(own, length);
             match class {
-                Some(class) if class == own => [length, awkward].into_iter().dedup().collect_vec(),
+                Some(class) if class == own => {
+                    [length, (length + 1.0).min(awkward), awkward].into_iter().dedup().collect_vec()
+                }
                 _ => [awkward]
                     .into_iter()
                     .chain(LONG.into_iter().filter(|&own| own > awkward))

@@ -456,7 +456,7 @@ impl Group {
         let runs = if self.is_innermost { runs } else { iterations };
         cycles += runs
             * (own.hoisted * weights.load
-                + own.accumulators * (weights.load + weights.store)
+                + own.exchange.cycles(machine, weights) * weights.exchange
                 + setting_up
                 + folding);
         for packed in &own.packed {
@@ -502,7 +502,8 @@ impl Profile {
             [weights.stream_1, weights.stream_2, weights.stream_3],
         ];
         let mut cycles = if self.author == Author::Us {
-            weights.call + weights.check * self.checks
+            let packs = self.groups.iter().any(|own| !own.sources.is_empty());
+            weights.call + weights.check * self.checks + weights.panels * f64::from(packs)
         } else {
             0.0
         };

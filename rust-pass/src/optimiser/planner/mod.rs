@@ -35,7 +35,7 @@ use crate::directive::{Conditions, Directive, LARGEST_SKEW, LoopName};
 use crate::model::LoopId;
 
 /// At the usual sizes, a plan must be estimated to take less than this share of the time.
-pub const WORTH_IT: f64 = 0.8;
+pub const WORTH_IT: f64 = 0.75;
 /// How many register blocks get their tiles and a full estimate.
 const MOST_REFINED: usize = 5;
 /// How many small ones are kept beside those, for small calls.

@@ -54,6 +54,8 @@ pub struct Throughput {
     /// The registers that are loaded before the loop, and those that are stored after it.
     pub hoisted: f64,
     pub accumulators: f64,
+    /// To load and store the accumulators.
+    pub exchange: Work,
     /// It writes nothing but accumulators.
     pub only_accumulates: bool,
     pub has_reduction: bool,
@@ -447,6 +449,8 @@ impl Model<'_> {
                 let registers =
                     machine.registers_for(stream.ty, levels.lanes.map_or(1, |own| own.1));
                 if is_counted && is_new && is_promoted {
+                    found.exchange +=
+                        self.transfer(stream, levels.lanes, &[], event.writes, false).times(scale);
                     found.accumulators += registers * f64::from(event.writes) * scale;
                 } else if is_counted && is_new {
                     let own = self.transfer(
