@@ -146,12 +146,13 @@ impl Selector<'_> {
         let small_original = planner.original.cycles(&small, &weights);
         let mut first: Option<Conditions> = None;
         let (mut tried, mut candidates) = (0, candidates.into_iter());
-        let original = planner.original;
+        let (original, mut too_large) = (planner.original, f64::INFINITY);
         while tried < MOST_TRIED
             && let Some(candidate) = candidates.next()
         {
-            if first.is_some()
-                && candidate.profile.cycles(&small, &weights) > WORTH_MORE_CODE * small_original
+            if candidate.profile.size >= too_large
+                || first.is_some()
+                    && candidate.profile.cycles(&small, &weights) > WORTH_MORE_CODE * small_original
             {
                 continue;
             }
@@ -178,6 +179,9 @@ impl Selector<'_> {
                 Ok(compiled) if !compiled.program.has_cores && !self.is_eager => continue,
                 Ok(compiled) => (self.requests, self.compiled) = (requests, Some(compiled)),
                 Err(violation) => {
+                    if let Obstacle::LargeFrame = violation.obstacle {
+                        too_large = candidate.profile.size;
+                    }
                     self.obstacle.get_or_insert(violation.obstacle);
                     continue;
                 }

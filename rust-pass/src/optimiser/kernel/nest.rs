@@ -1,6 +1,8 @@
 //! The iterations of a kernel's loops, as linear constraints on their counters, and the extremes
 //! that an expression takes over them. From those come the run-time checks.
 
+use itertools::Itertools;
+
 use crate::budget::Budget;
 use crate::domain::ranges::Ranges;
 use crate::lowering::{Lowering, Side};
@@ -9,6 +11,8 @@ use crate::model::LoopId;
 use crate::symbolic::atoms::{Atoms, Factors, Kind};
 
 const MOST_UPPER_BOUNDS: usize = 32;
+/// A new upper bound is compared with so many of the last.
+const MOST_RECENT: usize = 8;
 /// An expression that its types keep this near to zero needs no closer look.
 const SMALL: i128 = 1 << 16;
 /// In ordinary use, a loop can get to this iteration.
@@ -304,12 +308,27 @@ impl Nest {
     }
 }
 
+/// Whether the second lies between the others.
+fn are_in_line([first, middle, last]: [&Linear; 3]) -> bool {
+    let direction = |step: Linear| {
+        let length = crate::math::gcd(step.content(), step.constant).max(1);
+        step.map_numbers(|own| own / length)
+    };
+    direction(middle - first) == direction(last - middle)
+}
+
 /// Of two upper bounds that differ by a constant, only the higher counts.
 pub fn add_upper_bound(bounds: &mut Vec<Linear>, bound: Linear) {
-    match bounds.iter_mut().find(|known| known.terms() == bound.terms()) {
-        Some(known) => known.constant = known.constant.max(bound.constant),
-        None => bounds.push(bound),
+    if let Some(known) = bounds.iter_mut().find(|known| known.terms() == bound.terms()) {
+        known.constant = known.constant.max(bound.constant);
+        return;
     }
+    // A point between two others is no more than the greater. That thins out evenly spaced accesses.
+    let mut recent = (bounds.len().saturating_sub(MOST_RECENT)..bounds.len()).permutations(2);
+    if let Some(pair) = recent.find(|own| are_in_line([&bounds[own[0]], &bounds[own[1]], &bound])) {
+        bounds.remove(pair[1]);
+    }
+    bounds.push(bound);
 }
 
 impl Loop {

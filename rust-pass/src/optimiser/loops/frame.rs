@@ -1,12 +1,13 @@
 //! Bounds the stack that new code takes: its buffers, and the values that registers cannot hold.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 
 use super::{Buffer, Code, Op, Reg, Shape, Step, Variable};
 
 /// Return addresses, saved registers, arguments and alignment.
 const FIXED_BYTES: u32 = 512;
-/// The back end gives an address or an index copies of its own to step through loops.
+/// The back end gives an address or an index copies of its own to step through loops. An offset gets twice as many.
 const SCALAR_BYTES: u32 = 12;
 
 /// The steps from a value's definition to its last use.
@@ -99,8 +100,11 @@ impl Code {
             1 => ty.bytes().max(SCALAR_BYTES),
             _ => (lanes * if ty.is_dense() { ty.bytes() } else { 4 }).next_multiple_of(16),
         };
-        let sizes = self.instructions.iter().map(|own| match own.op {
+        let offsets = self.instructions.iter().filter(|own| own.op == Op::Offset);
+        let offsets: FxHashSet<_> = offsets.map(|own| own.operands[1]).collect();
+        let sizes = self.instructions.iter_enumerated().map(|(reg, own)| match own.op {
             Op::Constant(_) | Op::LaneNumbers => 0,
+            _ if offsets.contains(&reg) => 2 * SCALAR_BYTES,
             Op::Splat => bytes(own.shape).min(vector_bytes),
             _ => bytes(own.shape),
         });

@@ -252,10 +252,11 @@ impl<'a> Busiest<'a> {
         {
             // As in Low et al. (2016): the rows of one block keep to a third of the first level of the
             // cache, and the panels that they all meet to half of the second.
-            let (i, j, k) = (*i, *j, *k);
+            let (i, j, k, panels) = (*i, *j, *k, self.loops[*k].len() as i64);
             let depth = multiple_below(caches[0] / 3 / (6 * size), 24).min(384);
-            let columns = (caches[1] / 2).min(i64::from(SLOT_BYTES[1]) / 2) / (depth * size);
-            let rest = i64::from(SLOT_BYTES[1]) * 15 / 16 - columns * depth * size;
+            let columns =
+                (caches[1] / 2).min(i64::from(SLOT_BYTES[1]) / 2) / (depth * size * panels);
+            let rest = i64::from(SLOT_BYTES[1]) * 15 / 16 - columns * depth * size * panels;
             let sums = (rest / (columns * size * self.sums)).min(1024);
             match self.writes_scalar {
                 true => all.extend(
@@ -268,7 +269,7 @@ impl<'a> Busiest<'a> {
                             .map(|packs| with(&[(j, columns), (k, depth)], packs).outermost(i)),
                     );
                     all.push(with(
-                        &[(k, depth), (i, rest / (depth * size)), (j, columns)],
+                        &[(k, depth), (i, rest / (depth * size * panels)), (j, columns)],
                         &[(i, false), (j, true)],
                     ));
                 }

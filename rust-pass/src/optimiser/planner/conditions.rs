@@ -3,10 +3,10 @@
 //! It starts from lengths at which the plan pays, and lowers each for as long as the plan still pays
 //! with all the others at their least, in the cache and far beyond it.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use super::cost::Profile;
 use super::model::Model;
+use super::profile::Profile;
 use super::sizes::Scenario;
 use super::weights::Weights;
 use crate::directive::Conditions;
@@ -53,17 +53,19 @@ impl Race<'_> {
         let has_tests = self.model.kernel.statements.iter().any(|own| own.guard.is_some());
         let tests = &[true, false][..=usize::from(has_tests)];
         !(least_work..MOST_WORK).contains(&self.work(&scenario))
-            || strides.iter().cartesian_product(tests).all(|(&collides, &passes)| {
-                (scenario.has_colliding_strides, scenario.passes_tests) = (collides, passes);
-                let original = self.original.cycles(&scenario, &weights);
-                let share = match original {
-                    ..SHORT_CYCLES => SURE_IF_SHORT,
-                    ..HUGE_CYCLES => SURE,
-                    _ => SURE_IF_HUGE,
-                };
-                self.plan.cycles(&scenario, &weights)
-                    < original * share * if has_tests { WITH_TESTS } else { 1.0 }
-            })
+            || iproduct!([weights, weights.pessimistic()], strides, tests).all(
+                |(weights, &collides, &passes)| {
+                    (scenario.has_colliding_strides, scenario.passes_tests) = (collides, passes);
+                    let original = self.original.cycles(&scenario, &weights);
+                    let share = match original {
+                        ..SHORT_CYCLES => SURE_IF_SHORT,
+                        ..HUGE_CYCLES => SURE,
+                        _ => SURE_IF_HUGE,
+                    };
+                    self.plan.cycles(&scenario, &weights)
+                        < original * share * if has_tests { WITH_TESTS } else { 1.0 }
+                },
+            )
     }
 
     fn block(&self, class: usize) -> f64 {

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `hazards` | the nests on which no estimate can be trusted |
 //! | `candidates` | register blocks, tiles and panels that suit the nest and the machine |
-//! | `cost` | the cycles of a schedule, from `throughput` and `traffic`, at any of `sizes` |
+//! | `model`, `profile` | what the estimates need of a kernel, and of a schedule |
+//! | `cost` | a profile's cycles, from `throughput`, `traffic` and `weights`, at any of `sizes` |
 //! | `vectors` | vectors for the loops that no directive names |
 //! | `conditions` | the calls for which a plan pays |
 
@@ -14,6 +15,7 @@ mod cost;
 mod hazards;
 mod model;
 mod operations;
+mod profile;
 mod sizes;
 mod throughput;
 mod traffic;
@@ -24,9 +26,9 @@ use itertools::Itertools;
 
 use self::candidates::{Blocking, Busiest};
 use self::conditions::Race;
-pub use self::cost::{Author, Profile};
 pub use self::hazards::{check_hazards, is_tiled};
 pub use self::model::Model;
+pub use self::profile::{Author, Profile};
 pub use self::sizes::Scenario;
 pub use self::weights::Weights;
 use super::kernel::{Kernel, StatementId};
@@ -269,7 +271,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         all
     }
 
-    /// Whether two of the loops are equally long and pass over one array, with no more work than such a pass.
+    /// Whether two of the loops are equally long and pass over one array in one order, with no more work than such a pass.
     fn repeats_a_pass(&self) -> bool {
         let (model, kernel) = (self.model, self.model.kernel);
         let deepest = kernel.statements.iter().max_set_by_key(|own| own.loops.len());
@@ -277,7 +279,9 @@ impl<'p, 'a> Planner<'p, 'a> {
             let moving = statement.accesses.iter().filter(|&&own| {
                 !kernel.is_scalar(own) && model.accesses[own].moves_with_all(statement.loops.len())
             });
-            moving.map(|&own| (kernel.accesses[own].array, statement.loops.first()))
+            moving.map(|&own| {
+                ((kernel.accesses[own].array, &model.accesses[own].slopes), statement.loops.first())
+            })
         });
         self.roots
             .iter()
@@ -337,10 +341,10 @@ impl<'p, 'a> Planner<'p, 'a> {
                     .busiest
                     .tilings(&blocking)
                     .into_iter()
-                    .next()
+                    .take(2)
                     .filter(|own| !own.packs.is_empty());
                 let packed =
-                    packed.and_then(|own| self.estimate(base, &own, only)).map(|own| own.share);
+                    packed.filter_map(|own| self.estimate(base, &own, only)).map(|own| own.share);
                 let least = plain.iter().map(|own| own.0).chain(packed).reduce(f64::min);
                 ranked
                     .extend(least.map(|least| (least, base, plain.map_or(blocking, |own| own.1))));

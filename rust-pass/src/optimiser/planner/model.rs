@@ -41,7 +41,7 @@ fn sample(expression: &Linear) -> i64 {
 #[derive(Clone, Default)]
 pub struct Sample {
     start: i64,
-    slopes: SmallVec<[i64; 4]>,
+    pub slopes: SmallVec<[i64; 4]>,
     /// The depths of the loops that move it by no fixed step, one bit each.
     irregular: u32,
 }

@@ -151,8 +151,10 @@ impl Model<'_> {
         let mut pairs = stores.sorted_by_key(|own| own.origin).tuple_windows();
         found.has_pairs =
             pairs.any(|(a, b)| b.origin.wrapping_sub(a.origin) == a.ty.bytes().into());
-        found.has_narrow_sum =
-            found.has_reduction && found.streams.iter().any(|own| own.ty.bytes() < 4);
+        let mut nodes = entries.iter().flat_map(|own| &kernel.statements[own.statement].nodes);
+        found.has_narrow_sum = found.has_reduction
+            && nodes.any(|&id| matches!(kernel.nodes[id].op, Op::Apply(Operation::Mul)))
+            && found.streams.iter().any(|own| own.ty.bytes() < 4);
         found
     }
 

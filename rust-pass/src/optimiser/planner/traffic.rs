@@ -3,6 +3,7 @@
 //! A *footprint* is what some inner loops touch. If that of one iteration of a loop fits a cache, the
 //! loop as a whole misses each line of its own footprint once.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::model::is_symbolic;
@@ -14,9 +15,12 @@ const LINE: f64 = LINE_BYTES as f64;
 const USABLE: [f64; 3] = [0.9, 0.75, 0.5];
 /// Rows that collide keep to the sets of this many bytes of a cache.
 const PAGE_BYTES: f64 = 4096.0;
-/// The prefetchers follow so many rows at once, if each is walked for so many bytes.
+/// The prefetchers follow so many rows at once.
 const FOLLOWED_ROWS: f64 = 16.0;
-const FOLLOWED_BYTES: f64 = 256.0;
+
+/// A stencil is looked for within so many steps, along so many axes.
+const WIDEST_HALO: i64 = 2;
+const MOST_AXES: usize = 4;
 
 pub type PerLevel = SmallVec<[f64; 12]>;
 
@@ -35,8 +39,8 @@ pub struct Region {
     pub key: (usize, i64),
     pub bytes: f64,
     pub axes: SmallVec<[Axis; 4]>,
-    /// How many rows it has at once, as a stencil has several.
-    pub rows: f64,
+    /// Where its accesses start, but for those that are a few steps from another.
+    pub origins: SmallVec<[i64; 2]>,
     pub writes: bool,
     /// A buffer of ours. It is dense, and the levels before this one use it again and again.
     pub buffer_depth: Option<usize>,
@@ -45,6 +49,8 @@ pub struct Region {
 #[derive(Clone)]
 pub struct Axis {
     pub stride: i64,
+    /// How many steps before and after their origin the accesses lie, as in a stencil.
+    pub halo: [i64; 2],
     /// For each source loop that walks it, its levels.
     pub loops: SmallVec<[SmallVec<[usize; 3]>; 2]>,
 }
@@ -73,6 +79,27 @@ impl Axis {
 }
 
 impl Region {
+    /// Adds an access that moves as the others do.
+    pub fn include(&mut self, origin: i64) {
+        let reach = |axis: &Axis| if axis.is_near() { 0..=0 } else { -WIDEST_HALO..=WIDEST_HALO };
+        let axes = &self.axes[..self.axes.len().min(MOST_AXES)];
+        let leads_there = |steps: &Vec<i64>| {
+            let moves = axes.iter().zip(steps).map(|(axis, &own)| axis.stride.wrapping_mul(own));
+            let start = moves.fold(origin, i64::wrapping_sub);
+            self.origins
+                .iter()
+                .any(|&own| start.wrapping_sub(own).unsigned_abs() < 4 * u64::from(LINE_BYTES))
+        };
+        let all = std::iter::once(vec![0; axes.len()])
+            .chain(axes.iter().map(reach).multi_cartesian_product());
+        match all.into_iter().find(leads_there) {
+            Some(steps) => self.axes.iter_mut().zip(steps).for_each(|(axis, own)| {
+                axis.halo = [axis.halo[0].min(own), axis.halo[1].max(own)];
+            }),
+            None => self.origins.push(origin),
+        }
+    }
+
     /// All that the nest touches of one row, if it walks along that.
     fn row_bytes(&self, extents: &Extents) -> Option<f64> {
         let near = self.axes.iter().filter(|axis| axis.is_near());
@@ -84,7 +111,6 @@ impl Region {
         let from = from.max(self.buffer_depth.unwrap_or(0));
         let mut own =
             Footprint { colliding: 1.0, rows: 1.0, run_bytes: self.bytes, ..Footprint::default() };
-        let mut more_rows = self.rows - 1.0;
         for axis in &self.axes {
             let extent = axis.extent(from, extents);
             if self.buffer_depth.is_some() {
@@ -92,7 +118,7 @@ impl Region {
             } else if axis.is_near() {
                 own.run_bytes += (extent - 1.0) * axis.stride.abs() as f64;
             } else {
-                let extent = extent + std::mem::take(&mut more_rows);
+                let extent = extent + (axis.halo[1] - axis.halo[0]) as f64;
                 let collides =
                     if is_symbolic(axis.stride) { collides } else { is_colliding(axis.stride) };
                 (own.rows, own.colliding) =
@@ -103,7 +129,8 @@ impl Region {
             + if self.buffer_depth.is_some() { 0.0 } else { (1.0 - self.bytes / LINE).max(0.0) };
         // Rows may lie side by side, and short ones then share lines.
         let pitch = self.row_bytes(extents).filter(|_| !collides).unwrap_or(f64::INFINITY);
-        own.lines = (own.rows + more_rows) * per_row.min(pitch / LINE);
+        own.rows *= self.origins.len() as f64;
+        own.lines = own.rows * per_row.min(pitch / LINE);
         own.is_dense = pitch <= own.run_bytes.max(LINE);
         own
     }
@@ -112,20 +139,18 @@ impl Region {
         self.axes.iter().flat_map(|own| &own.loops).any(|own| own.contains(&level))
     }
 
-    /// Whether the prefetchers see its lines coming, as the levels from one on walk it.
-    pub fn is_followed(&self, from: usize, serial: usize, footprints: &[Footprint]) -> bool {
-        let near = self
-            .axes
-            .iter()
-            .filter(|axis| axis.is_near())
-            .flat_map(|axis| axis.loops.iter().flatten());
-        let walker = near.filter(|&&at| (from..serial).contains(&at)).max();
-        self.buffer_depth.is_some()
-            || footprints[serial].is_dense
-            || walker.is_some_and(|&at| {
-                footprints[at + 1].rows <= FOLLOWED_ROWS
-                    && (footprints[at].run_bytes >= FOLLOWED_BYTES || footprints[at].is_dense)
-            })
+    /// The share of its lines that the prefetchers see coming, as the levels from one on walk it. They
+    /// miss the first `ramp` lines of each run.
+    pub fn followed(&self, from: usize, serial: usize, footprints: &[Footprint], ramp: f64) -> f64 {
+        let near = self.axes.iter().filter(|axis| axis.is_near());
+        let walkers = near.flat_map(|axis| axis.loops.iter().flatten());
+        match walkers.filter(|&&at| (from..serial).contains(&at)).max() {
+            _ if self.buffer_depth.is_some() || footprints[serial].is_dense => 1.0,
+            Some(&at) if footprints[at + 1].rows > FOLLOWED_ROWS => 0.0,
+            Some(&at) if footprints[at].is_dense => 1.0,
+            Some(&at) => (1.0 - ramp * LINE / footprints[at].run_bytes).max(0.0),
+            None => 0.0,
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::cost::Author;
 use super::model::Model;
+use super::profile::Author;
 use super::weights::Weights;
 use crate::optimiser::schedule::{Role, Schedule};
 use crate::symbolic::atoms::Atoms;

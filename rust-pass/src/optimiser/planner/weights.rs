@@ -63,6 +63,8 @@ weights! {
     scatter_1 = 1.3,
     scatter_2 = 2.7,
     scatter_3 = 6.65,
+    /// The lines at the start of a row that they miss.
+    ramp = 8.0,
     /// One of many rows that collide costs this many times as much.
     collision = 1.15,
     /// A line that is written costs this many times as much.
@@ -76,4 +78,19 @@ weights! {
     /// To call new code, and for each check at its entry.
     call = 31.2,
     check = 3.64,
+}
+
+impl Weights {
+    /// With what differs most between calls at its dearest.
+    pub fn pessimistic(self) -> Self {
+        Self {
+            scatter_2: 2.0 * self.scatter_2,
+            scatter_3: 3.0 * self.scatter_3,
+            collision: 2.0 * self.collision,
+            stream_3: 2.0 * self.stream_3,
+            edge: 2.0 * self.edge,
+            staging: 1.5 * self.staging,
+            ..self
+        }
+    }
 }
