@@ -97,7 +97,7 @@ fn a_plan_can_be_pasted() -> Result<()> {
     let project = Project::of(&["examples/product.c"])?;
     let report = project.json(&["product.c"])?;
     let plan = items(&report["loops"][0]["plan"]);
-    assert!(plan.len() > 1, "{report}");
+    assert_eq!(plan.len(), 1, "{report}");
     let mut lines: Vec<_> = project.read("product.c")?.lines().map(String::from).collect();
     let mut pasted = 0;
     for stack in plan {
