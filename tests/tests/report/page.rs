@@ -34,6 +34,8 @@ fn sorts_filters_draws_and_keeps_markup_as_text() -> Result<()> {
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
         .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])
         .args(is_root.then_some("--no-sandbox"))
+        // In the plain C locale it cannot open a path with an accent.
+        .env("LC_ALL", "C.UTF-8")
         .arg(format!("--user-data-dir={}", project.path("profile").display()))
         .arg(project.path("driven.html")))
     .context("this test needs Debian's package 'chromium'")?;

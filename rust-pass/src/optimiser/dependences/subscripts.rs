@@ -133,11 +133,10 @@ impl Splitter<'_> {
                     .map(|Term(var, _)| (std::cmp::Reverse(atoms.factors(var).len()), is_step(var)))
             });
         let steps = constant.iter().map(|own| own.constant.abs()).collect_vec();
-        let declared = self
-            .declared
-            .iter()
-            .copied()
-            .filter(|&own| steps.iter().any(|&step| step >= own - own / 8));
+        // A row that only a loop around the nest moves shows as a gap, as in `a[t][i] = a[t-1][j]`.
+        let gaps = columns.iter().map(|own| (own.constant - columns[0].constant).abs());
+        let widest = steps.iter().copied().chain(gaps).max().unwrap_or(0);
+        let declared = self.declared.iter().copied().filter(|&own| widest >= own - own / 8);
         let is_declared = self.declared.iter().any(|&own| own > size);
         let guessed = steps.iter().copied().filter(|_| rows == Rows::Guessed && !is_declared);
         let constant = declared.chain(guessed).filter(|&own| own >= SHORTEST_ROW * size);
@@ -186,7 +185,7 @@ impl Splitter<'_> {
         }
         let is_divided =
             |var: Var| matches!(atoms[var].kind, Kind::Floor { .. }) && nest.varies(atoms, var);
-        if parts.iter().all(|own| own[0].as_constant().is_some())
+        if parts.iter().all(|own| own[0].as_constant().is_some() && own[0] == parts[0][0])
             || parts
                 .iter()
                 .any(|own| own[1].vars().any(is_divided) && stride.as_constant().is_some())
