@@ -1,7 +1,8 @@
 //! What directives and the optimiser both do to a nest: judge it as written, and replace it.
 
+use std::collections::BTreeSet;
+
 use index_vec::IndexVec;
-use rust_pass::Analysis;
 use rust_pass::driver::marks::{self, DONE, JUDGED, TRANSFORMED};
 use rust_pass::driver::{self, Driver, Replacement};
 use rust_pass::faults::contain;
@@ -18,29 +19,6 @@ use crate::metadata::Module;
 use crate::reader::Detail;
 use crate::source::Names;
 use crate::{ffi, verdicts, writer};
-
-/// Hands over the verdict on a loop and on each one inside it.
-pub fn judge(
-    host: &ffi::Host,
-    reporter: &ffi::Reporter,
-    id: LoopId,
-    options: &Options,
-    as_written: &[Remark],
-    mut take: impl FnMut(Remark, &Names),
-) {
-    let mut subject = Subject::read(host, Detail::Whole);
-    let mut function = std::mem::take(&mut subject.function);
-    let names = Names { function: host.function().into(), handles: &subject.handles, reporter };
-    let mut remarks = driver::verdicts(&mut function, &subject, &names, id, options.budget())
-        .unwrap_or_else(|| {
-            report::remarks(&mut Analysis::new(&function, &subject, options.budget()), &names, &[])
-        });
-    report::correct(&mut remarks, as_written);
-    remarks
-        .into_iter()
-        .filter(|remark| function.contains(id, function.loops[remark.id].header))
-        .for_each(|remark| take(remark, &names));
-}
 
 /// One reading of a function, for all its nests.
 pub struct Reading<'a> {
@@ -70,11 +48,7 @@ impl<'a> Reading<'a> {
         let machine = Machine::new(&subject.environment(), registers, self.options.cache_bytes());
         let may_allocate = may_allocate && subject.can_allocate();
         let settings = Settings { machine, steps: self.options.budget(), may_allocate };
-        let names = Names {
-            function: self.host.function().into(),
-            handles: &subject.handles,
-            reporter: self.reporter,
-        };
+        let names = Names::new(self.host, &subject.handles, self.reporter);
         let mut driver =
             Driver::new(&mut self.function, subject, &names, settings, self.options.printed());
         let result = work(&mut driver);
@@ -82,27 +56,43 @@ impl<'a> Reading<'a> {
         result
     }
 
-    /// Gives the fault of each that could not be written. The host's analyses are then out of date.
-    pub fn replace(&self, replacements: &[&Replacement]) -> Vec<Option<String>> {
-        let (function, module) = (&self.function, Module::of(self.host.function().into()));
-        let blocks = replacements.iter().flat_map(|own| &own.blocks);
-        let replaced: Vec<_> = blocks.filter_map(|&block| function.headed_by(block)).collect();
-        // Afterwards neither copy shows the source's iterations, so a listener gets its verdicts first.
-        if self.reporter.hasListener() && self.options.runs_on(self.host.function()) {
-            let outermost: std::collections::BTreeSet<_> =
-                replaced.iter().filter_map(|&id| function.outwards(Some(id)).last()).collect();
-            for id in outermost.into_iter().filter(|&id| !function.loops[id].judged) {
-                let as_written = verdicts::as_written(self.host, self.options);
-                judge(self.host, self.reporter, id, self.options, &as_written, |remark, names| {
-                    verdicts::deliver(&remark, names)
-                });
-                let inside = function
-                    .loops
-                    .iter_enumerated()
-                    .filter(|inner| function.contains(id, inner.1.header));
-                inside.for_each(|inner| self.latches[inner.0].mark(module, JUDGED));
+    /// Those on some loops and on all inside them, given any from an earlier point in the pipeline.
+    pub fn verdicts(&mut self, loops: &[LoopId], earlier: &[Remark]) -> Vec<Remark> {
+        let (subject, steps) = (&self.subject, self.options.budget());
+        let names = Names::new(self.host, &subject.handles, self.reporter);
+        let judge = |&id| driver::verdicts(&mut self.function, subject, &names, id, steps);
+        let mut remarks = Vec::from_iter(loops.iter().flat_map(judge));
+        report::correct(&mut remarks, earlier);
+        remarks
+    }
+
+    /// Afterwards neither copy of a nest shows the source's iterations, so a listener gets its verdicts first.
+    fn judge(&mut self, replaced: &[LoopId]) {
+        let outermost = replaced.iter().filter_map(|&id| self.function.outwards(Some(id)).last());
+        let outermost =
+            BTreeSet::from_iter(outermost.filter(|&id| !self.function.loops[id].judged));
+        if outermost.is_empty() {
+            return;
+        }
+        let as_written = verdicts::as_written(self.host, self.options);
+        let remarks = self.verdicts(&Vec::from_iter(outermost.iter().copied()), &as_written);
+        let names = Names::new(self.host, &self.subject.handles, self.reporter);
+        remarks.iter().for_each(|remark| verdicts::deliver(remark, &names));
+        for (id, latches) in self.latches.iter_enumerated() {
+            if self.function.outwards(Some(id)).any(|own| outermost.contains(&own)) {
+                latches.mark(Module::of(names.function), JUDGED);
             }
         }
+    }
+
+    /// Gives the fault of each that could not be written. The host's analyses are then out of date.
+    pub fn replace(&mut self, replacements: &[&Replacement]) -> Vec<Option<String>> {
+        let blocks = replacements.iter().flat_map(|own| &own.blocks);
+        let replaced: Vec<_> = blocks.filter_map(|&block| self.function.headed_by(block)).collect();
+        if self.reporter.hasListener() && self.options.runs_on(self.host.function()) {
+            self.judge(&replaced);
+        }
+        let (function, module) = (&self.function, Module::of(self.host.function().into()));
         for (&id, key) in replaced.iter().flat_map(|id| [(id, DONE), (id, TRANSFORMED)]) {
             self.latches[id].mark(module, key);
         }

@@ -21,6 +21,12 @@ pub struct Names<'a> {
     pub reporter: &'a ffi::Reporter,
 }
 
+impl<'a> Names<'a> {
+    pub fn new(host: &ffi::Host, handles: &'a Handles, reporter: &'a ffi::Reporter) -> Self {
+        Self { function: host.function().into(), handles, reporter }
+    }
+}
+
 fn location(place: ffi::Place) -> Option<Location> {
     let ffi::Place { file, line, column, inlined_at } = place;
     (line != 0).then_some(Location { file, line, column, inlined_at })

@@ -66,7 +66,7 @@ fn judge(
     let function = Value::from(host.function());
     let remarks = contain(|| {
         let subject = Subject::read(host, Detail::Whole);
-        let names = Names { function, handles: &subject.handles, reporter };
+        let names = Names::new(host, &subject.handles, reporter);
         let remarks = contain(|| {
             report::remarks(
                 &mut Analysis::new(&subject.function, &subject, options.budget()),

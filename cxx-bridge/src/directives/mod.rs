@@ -43,7 +43,6 @@ struct Open {
 struct Session<'a> {
     own: Value,
     host: &'a ffi::Host,
-    reporter: &'a ffi::Reporter,
     options: &'a Options,
     reading: Reading<'a>,
 }
@@ -51,7 +50,7 @@ struct Session<'a> {
 /// The host's analyses are out of date afterwards.
 pub fn settle_directives(host: &ffi::Host, reporter: &ffi::Reporter, options: &Options) {
     let (own, reading) = (Value::from(host.function()), Reading::new(host, reporter, options));
-    let mut session = Session { own, host, reporter, options, reading };
+    let mut session = Session { own, host, options, reading };
     let open = session.open_directives(&session.reading.function);
     if let Err(what) = contain(|| session.settle(&open)) {
         open.iter().for_each(|open| open.record.refuse(own, NoticeKind::Refused, &fault(&what)));
@@ -108,9 +107,13 @@ impl Session<'_> {
         let (mut requests, mut asked) = (Vec::new(), Vec::new());
         for open in open {
             match open.record.directive() {
-                Ok(Directive::Report) => {
-                    report::print(self.host, self.reporter, &open.loops, &open.record, self.options)
-                }
+                Ok(Directive::Report) => report::print(
+                    self.host,
+                    &mut self.reading,
+                    &open.loops,
+                    &open.record,
+                    self.options,
+                ),
                 Ok(directive) if directive.changes_code() => {
                     requests.push(Request { directive, loops: open.loops.clone() });
                     asked.push(open);

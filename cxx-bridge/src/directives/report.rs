@@ -11,8 +11,9 @@ use crate::host::Subject;
 use crate::ir::Value;
 use crate::loops::Latches;
 use crate::metadata::Module;
+use crate::nest::Reading;
 use crate::reader::Detail;
-use crate::{ffi, nest, verdicts};
+use crate::{ffi, verdicts};
 
 /// Whether a module has the pragma, or has markers that are yet to be read.
 ///
@@ -27,7 +28,7 @@ pub unsafe fn asks_for_a_report(module: *const ffi::Module) -> bool {
 
 pub fn print(
     host: &ffi::Host,
-    reporter: &ffi::Reporter,
+    reading: &mut Reading,
     loops: &[LoopId],
     record: &Record,
     options: &Options,
@@ -43,15 +44,11 @@ pub fn print(
     if let Some(copy) = copy.as_ref()
         && let marked @ [_, ..] = &holders(copy.host(), record)[..]
     {
-        for &id in marked {
-            nest::judge(copy.host(), copy.reporter(), id, options, &[], |remark, _| print(remark));
-        }
-        return;
+        let mut reading = Reading::new(copy.host(), copy.reporter(), options);
+        return reading.verdicts(marked, &[]).into_iter().for_each(print);
     }
     let as_written = verdicts::as_written(host, options);
-    for &id in loops {
-        nest::judge(host, reporter, id, options, &as_written, |remark, _| print(remark));
-    }
+    reading.verdicts(loops, &as_written).into_iter().for_each(print);
 }
 
 /// The first outermost loops that hold a directive: inlining may have brought more.

@@ -6,19 +6,20 @@ mod examples;
 pub mod marks;
 mod outline;
 mod pragmas;
+mod verdicts;
 
 use rustc_hash::FxHashSet;
 
 pub use self::automatic::first_look;
 pub use self::pragmas::Notice;
+pub use self::verdicts::verdicts;
 use crate::model::{BlockId, Function, Host, LoopId, Source, ValueId};
 use crate::optimiser::extract::{self, Edits, Extractor, Invariants, Region};
 use crate::optimiser::kernel::Kernel;
 use crate::optimiser::loops::Program;
 use crate::optimiser::obstacle::Obstacle;
 use crate::optimiser::{Compiled, Settings, Stage};
-use crate::pair::{Analysis, Screening};
-use crate::report::{self, Remark};
+use crate::pair::Analysis;
 use crate::verdict::Condition;
 
 /// New code, to stand beside a region.
@@ -169,31 +170,4 @@ fn replacement(region: &Region, compiled: Compiled) -> (Replacement, Vec<Conditi
         },
         conditions,
     )
-}
-
-/// The verdicts on a loop and those in it, before any loop pass has hoisted what does not change.
-/// Absent if that cannot be made up for.
-pub fn verdicts(
-    function: &mut Function,
-    host: &dyn Host,
-    source: &dyn Source,
-    id: LoopId,
-    steps: u64,
-) -> Option<Vec<Remark>> {
-    let (region, mut edits) = (Region::new(function, &[id]).ok()?, Edits::default());
-    let invariants = extract::hoist(function, host, &region, &mut edits);
-    let mut analysis = Analysis::new(function, host, steps);
-    let stores =
-        Vec::from_iter(region.accesses(function).filter(|&own| function.accesses[own].writes));
-    let are_steady = invariants.values().filter_map(|own| own.load).all(|load| {
-        let is_apart = |&store: &_| {
-            analysis.types_differ(load, store)
-                || analysis.screen(load, store, region.depth) == Screening::Apart
-        };
-        stores.iter().all(is_apart)
-    });
-    let remarks = are_steady.then(|| report::remarks(&mut analysis, source, &[]));
-    drop(analysis);
-    edits.undo(function);
-    remarks
 }

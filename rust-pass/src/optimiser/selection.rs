@@ -19,7 +19,7 @@ use crate::symbolic::atoms::Atoms;
 const MOST_TRIED: usize = 6;
 /// A plan for calls that are seldom made must take less than this share of the time.
 const WORTH_MORE_CODE: f64 = 0.6;
-/// Small calls are this long in each loop.
+/// Small calls are this long in each loop, and longer where a vector has over 32 bytes.
 const SMALL: f64 = 28.0;
 
 pub enum Selection {
@@ -141,8 +141,9 @@ impl Selector<'_> {
             return Ok(true);
         }
         let forbidden = planner.forbidden.take().filter(|own| own.0 < WORTH_IT);
+        let length = SMALL * f64::from(machine.vector_bytes.div_ceil(32));
         let (small, weights) =
-            (model.sizes.scenario(&vec![SMALL; model.sizes.classes]), Weights::default());
+            (model.sizes.scenario(&vec![length; model.sizes.classes]), Weights::default());
         let small_original = planner.original.cycles(&small, &weights);
         let mut first: Option<Conditions> = None;
         let (mut tried, mut candidates) = (0, candidates.into_iter());

@@ -83,6 +83,16 @@ struct Writer<'a, 'f> {
 
 /// The remarks of a function in the order of its source, given any from an earlier point in the pipeline.
 pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark]) -> Vec<Remark> {
+    let mut remarks = remarks_on(analysis, source, |_| true);
+    correct(&mut remarks, earlier);
+    remarks
+}
+
+pub(crate) fn remarks_on(
+    analysis: &mut Analysis,
+    source: &dyn Source,
+    is_wanted: impl Fn(LoopId) -> bool,
+) -> Vec<Remark> {
     let function = analysis.function;
     let mut writer = Writer::new(analysis, source);
     let mut groups: Vec<(Option<Place>, Vec<LoopId>)> = Vec::new();
@@ -108,7 +118,10 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
         let known = deepest.entry(location).or_insert(nesting);
         *known = nesting.max(*known);
     }
-    groups.retain(|group| group.1.iter().all(|&id| !function.loops[id].judged));
+    groups.retain(|(_, copies)| {
+        copies.iter().any(|&id| is_wanted(id))
+            && copies.iter().all(|&id| !function.loops[id].judged)
+    });
     let remarks = groups.into_iter().map(|(place, copies)| {
         let (location, nesting) = place.clone().unzip();
         let mut remark = writer.remark(location, nesting, &copies);
@@ -125,7 +138,7 @@ pub fn remarks(analysis: &mut Analysis, source: &dyn Source, earlier: &[Remark])
         let [a, b] = [a, b].map(|remark| remark.location.as_ref().map(Location::in_source));
         a.cmp(&b)
     });
-    correct(&mut remarks, earlier);
+    remarks.retain(|remark| is_wanted(remark.id));
     remarks
 }
 

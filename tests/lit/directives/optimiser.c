@@ -10,11 +10,11 @@
 // RUN: cmp %t.o %t.plain.o
 // RUN: %clang -O2 -Rpass=myAnalysis %s 2>&1 | count 0
 // RUN: %clang -O3 -fsanitize=address -Rpass=myAnalysis %s 2>&1 | count 0
-// RUN: %clang -O2 -mllvm -myanalysis-optimize=on -Rpass=myAnalysis %s 2>&1 | grep 'optimised this' | count 2
+// RUN: %clang -O2 -mllvm -myanalysis-optimize=on -Rpass=myAnalysis %s 2>&1 | grep 'optimised this' | count 3
 // RUN: %clang -O3 -mllvm -myanalysis-optimize-limit=1 -Rpass=myAnalysis %s 2>&1 | grep 'optimised this' | count 1
 
 // The compile does the work of LTO, and the link does not do it again.
-// RUN: %clang -O3 -flto=thin -Rpass=myAnalysis %s 2>&1 | grep 'optimised this' | count 2
+// RUN: %clang -O3 -flto=thin -Rpass=myAnalysis %s 2>&1 | grep 'optimised this' | count 3
 // RUN: %opt-typed -passes='thinlto<O3>' -pass-remarks=myAnalysis -disable-output %t.o 2>&1 | count 0
 
 // Verdicts are still about the source.
@@ -40,6 +40,17 @@ KERNEL void columns(int n, double grid[n][n]) {
     // VERDICT: optimiser.c:[[@LINE+1]]:5: remark: carried: {{.*}} distance 30
     for (int r = 30; r < n; r++)
       grid[r][c] += grid[r - 30][c];
+}
+
+KERNEL void steps(int n, double state[][100], double weight[][100]) {
+  for (int t = 1; t < 4; t++)
+    // CHECK: optimiser.c:[[@LINE+1]]:5: remark: optimised this nest, {{.*}} each row of 'state' fits
+    for (int to = 0; to < n; to++) {
+      double sum = 0;
+      for (int from = 0; from < n; from++)
+        sum += state[t - 1][from] * weight[from][to];
+      state[t][to] = sum;
+    }
 }
 
 KERNEL void rows(int n, double to[n][n], double from[n][n]) {
@@ -105,6 +116,8 @@ int main(void) {
   product(x, y, z, 83);
   product(z, z, y, 40);
   columns(599, (void *)y);
+  steps(97, (void *)x, (void *)y);
+  steps(130, (void *)x, (void *)y);
   SHOW(x);
   SHOW(y);
   SHOW(z);

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::{Code, Instruction, Loop, Op, Origin, Reg, Shape, Step, Type, Variable};
-use crate::model::{LoopId, Operation, Order};
+use crate::model::{LoopId, Number, Operation, Order};
 
 /// One of the lists of steps that are being written: how deep it is, and which it is.
 #[derive(Clone, Copy, PartialEq)]
@@ -316,6 +316,19 @@ impl Builder {
             (Shape { ty, .. }, Some(bits)) => self.constant(Shape { ty, lanes }, bits as u64),
             (Shape { ty, .. }, None) => self.pure(Op::Splat, Shape { ty, lanes }, &[reg], None),
         }
+    }
+
+    /// A mask of the lanes from one number to another. Both are small.
+    pub fn lanes_between(&mut self, ends: [Reg; 2], lanes: u32) -> Reg {
+        let (ty, mask) = (Type::Number(Number::Integer(32)), Shape { ty: Type::BOOL, lanes });
+        let [first, last] = ends.map(|own| {
+            let own = self.apply(Operation::Resize(Order::Signed), Shape::scalar(ty), &[own]);
+            self.widen(own, lanes)
+        });
+        let numbers = self.pure(Op::LaneNumbers, Shape { ty, lanes }, &[], None);
+        let tests = [[first, numbers], [numbers, last]]
+            .map(|own| self.apply(Operation::AT_MOST, mask, &own));
+        self.apply(Operation::And, mask, &tests)
     }
 
     /// Of two factors. A multiply-add negates a vector for free, but a scalar would not load straight

@@ -191,30 +191,58 @@ impl Lowerer<'_> {
         is_in: bool,
     ) -> Lowered {
         let Accumulator { entry, store, ty, .. } = accumulator;
-        if let Some(&(var, _)) = block.copies.get(at) {
+        if let Some(&(var, count)) = block.copies.get(at) {
             let is_known =
                 |own: &&Linear| block.copies[at + 1..].iter().all(|later| own.factor(later.0) == 0);
             let ends =
                 self.ends(&padding.exist.iter().filter(is_known).cloned().collect_vec(), var)?;
-            return self.repeat(ends, entry.levels[block.depth].source, |this, number| {
-                this.bound.insert(var, number);
-                this.each_copy(block, padding, accumulator, at + 1, is_in)
+            let is_masked = block.lanes.is_some_and(|own| own.0 == var)
+                && self.machine.has_cheap_masks()
+                && self.line(entry, *store).step(var) == Some(ty.bytes().into());
+            if !is_masked {
+                return self.repeat(ends, entry.levels[block.depth].source, |this, number| {
+                    this.bound.insert(var, number);
+                    this.each_copy(block, padding, accumulator, at + 1, is_in)
+                });
+            }
+            let (shift, has_lanes) =
+                (padding.shifts[at].1, self.out.code.at_most(ends[0], ends[1]));
+            self.bound.insert(var, shift);
+            return self.when(has_lanes, |this| {
+                let code = &mut this.out.code;
+                let back = code.times(shift, -1);
+                let ends = ends.map(|own| code.add(own, back));
+                let mask = code.lanes_between(ends, count as u32);
+                this.through_stage(block, padding, accumulator, Some(mask), is_in);
+                Ok(())
             });
         }
+        self.through_stage(block, padding, accumulator, None, is_in);
+        Ok(())
+    }
+
+    /// Moves the present copy's element, or with a mask some of its lanes.
+    fn through_stage(
+        &mut self,
+        block: &Block,
+        padding: &Padding,
+        Accumulator { entry, store, ty, .. }: &Accumulator,
+        mask: Option<Reg>,
+        is_in: bool,
+    ) {
         let (code, mut terms, mut stride) = (&mut self.out.code, Vec::new(), i64::from(ty.bytes()));
         for (&(var, count), shift) in block.copies.iter().zip(&padding.shifts).rev() {
             terms.extend([code.times(self.bound[&var], stride), code.times(shift.1, -stride)]);
             stride *= count;
         }
-        let (address, mut plain) =
-            (code.offset(padding.stage, terms), Body::new(self, None, Vec::new()));
+        let address = code.offset(padding.stage, terms);
+        let mut plain = Body::new(self, block.lanes.filter(|_| mask.is_some()), Vec::new());
         if is_in {
-            let value = self.load(&mut plain, entry, *store, *ty, None);
+            let value = self.load(&mut plain, entry, *store, *ty, mask);
             self.out.code.store(value, address);
         } else {
-            let value = self.out.code.load(Shape::scalar(*ty), address);
-            self.store(&mut plain, entry, *store, value, None);
+            let value = self.out.code.load(Shape { ty: *ty, lanes: plain.width() }, address);
+            self.store(&mut plain, entry, *store, value, mask);
         }
-        Ok(())
     }
 }

@@ -92,6 +92,11 @@ const PROCESSORS: [Processor; 12] = [
 ];
 
 impl Machine {
+    /// Whether masks cost next to nothing, as with the mask registers of AVX-512.
+    pub fn has_cheap_masks(&self) -> bool {
+        self.has_masks && self.vector_registers > 16
+    }
+
     /// An x86-64 processor with AVX2, or one with only SSE2.
     pub fn named(name: &str, has_avx2: bool) -> Self {
         let is_own = |own: &&Processor| own.names.iter().any(|start| name.starts_with(start));

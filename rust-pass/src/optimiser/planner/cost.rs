@@ -86,7 +86,7 @@ impl Group {
             left.iter().for_each(|&(at, _, partial)| trips[owner(at)] += partial);
             staged = (trips[..self.accumulates_from].iter().product::<f64>() - whole_blocks)
                 * (self.serial..self.levels.len()).map(count).product::<f64>()
-                * 0.6;
+                * if self.is_masked { 2.0 / self.hardware_lanes } else { 0.6 };
         }
         for &(at, rest, _) in &left {
             let (span, is_lanes) = (extents.spans[owner(at)], Some(at) == self.lanes);

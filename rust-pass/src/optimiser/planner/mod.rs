@@ -135,7 +135,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         let lengths = match kernel.deepest_loops().iter().filter(is_open).count() {
             0 | 1 => [1e3, 3e4, 2e6],
             2 => [60.0, 300.0, 1900.0],
-            3 => [60.0, 250.0, 1100.0],
+            3 => [75.0, 233.0, 1100.0],
             _ => [20.0, 44.0, 100.0],
         };
         let usual = itertools::izip!([0, 1, 2, 2], [false, false, false, true]).map(

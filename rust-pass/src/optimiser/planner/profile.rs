@@ -47,6 +47,8 @@ pub struct Group {
     pub triangular: Vec<usize>,
     pub has_diagonal: bool,
     pub is_padded: bool,
+    /// Its partial blocks go through the stage in masked vectors.
+    pub is_masked: bool,
     pub throughput: Throughput,
     pub regions: Vec<Region>,
     /// Those that are only read to fill a panel, with the level that packs them.
@@ -214,6 +216,9 @@ impl Model<'_> {
             && is_harmless
             && !is_blocked(serial - 1)
             && stores().all(|own| own.steps[serial..].iter().all(|&step| step != 0));
+        let is_masked = self.machine.has_cheap_masks()
+            && first.lanes().is_some()
+            && stores().all(|own| own.steps.last() == Some(&own.ty.bytes().into()));
         let (regions, sources) = self.regions(first, &throughput, expansions);
         let is_pinned = first.is_aligned
             && (loops.len() < kernel.deepest_loops().len()
@@ -239,6 +244,7 @@ impl Model<'_> {
             triangular: triangular.into_iter().unique().collect(),
             has_diagonal,
             is_padded,
+            is_masked,
             levels,
             throughput,
             regions,

@@ -395,9 +395,11 @@ impl Model<'_> {
         let (moves, shuffles, scalar) = match step {
             _ if stream.is_in_register => (0.0, 0.0, 0.0),
             0 => (1.0, 0.0, 0.0),
-            _ if step == size && is_guarded && has_masks => {
-                (registers * if writes { 10.0 } else { 1.0 }, 0.0, 0.0)
-            }
+            _ if step == size && is_guarded && has_masks => (
+                registers * if writes && !machine.has_cheap_masks() { 10.0 } else { 1.0 },
+                0.0,
+                0.0,
+            ),
             _ if is_guarded => (width as f64, width as f64, 4.0 * width as f64),
             _ if step == size => (registers, 0.0, 0.0),
             _ if step == -size => (registers, 1.5 * registers, 0.0),

@@ -64,7 +64,7 @@ weights! {
     scatter_2 = 2.7,
     scatter_3 = 6.65,
     /// The lines at the start of a row that they miss.
-    ramp = 8.0,
+    ramp = 5.93,
     /// One of many rows that collide costs this many times as much.
     collision = 1.15,
     /// A line that is written costs this many times as much.

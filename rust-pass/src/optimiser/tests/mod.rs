@@ -27,7 +27,7 @@ fn textbook() -> impl Iterator<Item = &'static str> {
 }
 
 fn named(name: &str) -> Case {
-    Case::new(textbook().find(|own| own.starts_with(&format!("fn {name}("))).unwrap(), true)
+    Case::new(textbook().find(|own| own.starts_with(&format!("fn {name}("))).unwrap(), 32)
 }
 
 fn random_bits(random: &mut Rng, ty: Type) -> u64 {
@@ -39,11 +39,15 @@ fn random_bits(random: &mut Rng, ty: Type) -> u64 {
 }
 
 impl Case {
-    fn new(text: &str, has_avx2: bool) -> Self {
+    fn new(text: &str, vector_bytes: u32) -> Self {
         let mut atoms = Atoms::with_capacity(0);
         let kernel = Kernel::parse(text, &mut atoms).unwrap_or_else(|why| panic!("{why}:\n{text}"));
         let settings = Settings {
-            machine: Machine::named("znver3", has_avx2),
+            machine: Machine {
+                vector_bytes,
+                vector_registers: if vector_bytes == 64 { 32 } else { 16 },
+                ..Machine::named("znver3", vector_bytes > 16)
+            },
             steps: 1_000_000,
             may_allocate: true,
         };
@@ -153,7 +157,7 @@ fn check(seed: u64) -> usize {
         0 => random.choice(textbook().collect_vec()).unwrap().into(),
         _ => random::kernel(random),
     };
-    let mut case = Case::new(&format!("// seed {seed}\n{text}"), random.bool());
+    let mut case = Case::new(&format!("// seed {seed}\n{text}"), 16 << random.u32(..3));
     let most = if case.engine.kernel.deepest_loops().len() > 2 { 20 } else { 38 };
     let sizes = &mut random.fork();
     let starts = [(); 3].map(|()| {
@@ -187,8 +191,8 @@ fn random_schedules_agree_with_their_kernels() {
 /// The sizes cross the tiles of a machine with small caches, and leave partial blocks.
 #[test]
 fn plans_agree_with_their_kernels() {
-    for (text, has_avx2) in textbook().cartesian_product([true, false]) {
-        let (mut case, random) = (Case::new(text, has_avx2), &mut Rng::with_seed(1));
+    for (text, vector_bytes) in textbook().cartesian_product([16, 32, 64]) {
+        let (mut case, random) = (Case::new(text, vector_bytes), &mut Rng::with_seed(1));
         case.engine.settings.machine.cache_bytes = [4 << 10, 16 << 10, 1 << 20];
         let mut directives = case.plan().unwrap_or_else(|| panic!("no plan for {text}")).0;
         for directive in &mut directives {
@@ -214,7 +218,7 @@ fn plans_agree_with_their_kernels() {
 #[test]
 fn a_pasted_plan_gives_the_same_code() {
     for text in textbook() {
-        let (mut planned, mut pasted) = (Case::new(text, true), Case::new(text, true));
+        let (mut planned, mut pasted) = (Case::new(text, 32), Case::new(text, 32));
         let (directives, compiled) = planned.plan().unwrap_or_else(|| panic!("no plan for {text}"));
         let again = pasted.with(&directives.iter().rev().join("; ")).unwrap();
         assert_eq!(
