@@ -81,6 +81,10 @@ impl Options {
         self.0.cache_bytes
     }
 
+    pub fn dispatches(&self) -> bool {
+        self.0.dispatches
+    }
+
     pub fn clauses(&self) -> &[String] {
         &self.0.clauses
     }

@@ -3,8 +3,8 @@
 
 use std::ffi::CStr;
 
-use rust_pass::driver::marks::NEST_FUNCTION;
-use rust_pass::optimiser::machine::environment::{PLACING_ATTRIBUTES, without_library_atomics};
+use rust_pass::driver::marks::{NEST_FUNCTION, USES_AVX2};
+use rust_pass::optimiser::machine::environment::{PLACING_ATTRIBUTES, nest_features};
 
 use crate::ffi;
 use crate::function::{Attribute, Comdat};
@@ -38,7 +38,11 @@ impl Placement {
         function.set_comdat(self.comdat);
         for (name, attribute) in PLACING_ATTRIBUTES.iter().zip(&self.attributes) {
             function.remove_string_attribute(name);
-            if let Some(text) = attribute.map(|own| without_library_atomics(&own.text())) {
+            let mut text = attribute.map(Attribute::text).unwrap_or_default();
+            if *name == "target-features" {
+                text = nest_features(&text, function.attribute(USES_AVX2).is_some());
+            }
+            if attribute.is_some() || !text.is_empty() {
                 function.add_attribute(Attribute::string(Module::of(function), name, &text));
             }
         }

@@ -45,6 +45,8 @@ pub struct Options {
     pub printed: Vec<Stage>,
     /// In place of the processor's own.
     pub cache_bytes: Option<[u32; 3]>,
+    /// Whether new code may use AVX2 behind a test of the processor.
+    pub dispatches: bool,
     /// The directives that a vendor adds.
     pub clauses: Vec<String>,
 }
@@ -152,6 +154,12 @@ pub const DEFINITIONS: &[Definition] = &[
         },
     },
     Definition {
+        key: "dispatch",
+        values: "on|off",
+        help: "Whether new code for plain x86-64 may use AVX2 where the processor has it (default on)",
+        set: |options, value| switch(value).map(|on| options.dispatches = on),
+    },
+    Definition {
         key: "print",
         values: "kernel|dependences|candidates|schedule|loops",
         help: "Print these stages of each nest that is changed, on standard error",
@@ -213,6 +221,7 @@ impl Default for Options {
             most_optimised: u64::MAX,
             printed: Vec::new(),
             cache_bytes: None,
+            dispatches: true,
             clauses: Vec::new(),
         }
     }

@@ -85,6 +85,7 @@ impl Writer<'_> {
             }
             Op::Buffer(id) => self.written.buffers[id],
             Op::HiddenOne => code.to_float(code.opaque(lane(1)), ty),
+            Op::HasAvx2 => return self.has_avx2(),
             &Op::IsFused(probe) => self.is_fused(probe),
             &Op::Apply(operation) => self.apply(operation, ty, &operands),
             Op::Overflows(operation) => {

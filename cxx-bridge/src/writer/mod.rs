@@ -16,6 +16,7 @@ mod inputs;
 mod instructions;
 mod nest_function;
 mod probes;
+mod processor;
 mod scratch;
 mod steps;
 mod versions;

@@ -8,7 +8,8 @@ use llvm_sys::LLVMLinkage::LLVMInternalLinkage;
 use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMGetElementPtr};
 use llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
 use llvm_sys::core::*;
-use rust_pass::driver::marks::NEST_FUNCTION;
+use rust_pass::driver::marks::{NEST_FUNCTION, USES_AVX2};
+use rust_pass::optimiser::loops::Program;
 use rust_pass::optimiser::machine::environment::{
     FINAL_ATTRIBUTE, OWN_ATTRIBUTES, is_inherited_attribute,
 };
@@ -96,7 +97,7 @@ impl NestFunction {
         nest
     }
 
-    fn take_after(&self, owner: Value, is_final: bool) {
+    fn take_after(&self, owner: Value, program: &Program) {
         let (function, name) = (self.function, [owner.name(), b".nest"].concat());
         // SAFETY: the pointer and the length describe one string.
         unsafe { LLVMSetValueName2(function.raw(), name.as_ptr().cast(), name.len()) };
@@ -104,7 +105,8 @@ impl NestFunction {
         let own = OWN_ATTRIBUTES
             .iter()
             .chain([&NEST_FUNCTION])
-            .chain(is_final.then_some(&FINAL_ATTRIBUTE));
+            .chain(program.uses_avx2.then_some(&USES_AVX2))
+            .chain((!program.nest.has_hints()).then_some(&FINAL_ATTRIBUTE));
         inherited
             .filter(|attribute| is_inherited_attribute(&attribute.name()))
             .chain(own.map(|name| Attribute::named(Module::of(owner), name)))
@@ -133,7 +135,7 @@ impl Writer<'_> {
 
         self.repeat_offsets_of_globals();
         let nest = NestFunction::from_draft(draft.function);
-        nest.take_after(self.site.host.function().into(), !self.plan.program.nest.has_hints());
+        nest.take_after(self.site.host.function().into(), &self.plan.program);
         // The checks look at addresses, but that changes no result. What escapes would cost the caller
         // its tail calls, and its variables their registers.
         let keeps_none = !self.plan.program.nest.may_keep_addresses();

@@ -43,6 +43,8 @@ pub struct Conditions {
     pub has_unit_steps: Option<bool>,
     /// Whether the rows of some array fall into the same few sets of the cache.
     pub has_colliding_strides: Option<bool>,
+    /// New code may use AVX2 though its target lacks that, and then runs only where the processor has it.
+    pub may_use_avx2: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -194,6 +196,7 @@ impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = |is: bool, yes, no| if is { yes } else { no };
         let clauses = [
+            self.may_use_avx2.then(|| "cpu(avx2)".into()),
             (!self.trips.is_empty()).then(|| format!("trips({})", self.trips.iter().format(","))),
             (self.work > 0).then(|| format!("work({})", self.work)),
             self.has_unit_steps.map(|is| format!("steps({})", word(is, "unit", "other"))),

@@ -147,11 +147,12 @@ impl<'a> Parser<'a> {
     fn conditions(&mut self) -> Result<Conditions, Mistake> {
         let mut conditions = Conditions::default();
         while !self.peek().is_empty() {
-            match self.word("clause", &["trips", "work", "steps", "strides"])? {
+            match self.word("clause", &["trips", "work", "steps", "strides", "cpu"])? {
                 "trips" => {
                     conditions.trips = self.numbers("a count", 0, LARGEST_COUNT, u8::MAX.into())?
                 }
                 "work" => conditions.work = self.numbers("a count", 0, LARGEST_COUNT, 1)?[0],
+                "cpu" => conditions.may_use_avx2 = self.is_first(["avx2"])?,
                 "steps" => conditions.has_unit_steps = Some(self.is_first(["unit", "other"])?),
                 _ => {
                     conditions.has_colliding_strides = Some(self.is_first(["colliding", "spread"])?)
@@ -161,7 +162,7 @@ impl<'a> Parser<'a> {
         Ok(conditions)
     }
 
-    fn is_first(&mut self, words: [&'a str; 2]) -> Result<bool, Mistake> {
+    fn is_first<const N: usize>(&mut self, words: [&'a str; N]) -> Result<bool, Mistake> {
         self.expect("(")?;
         let word = self.word("word", &words)?;
         self.expect(")").map(|()| word == words[0])

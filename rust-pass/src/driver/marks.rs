@@ -2,6 +2,8 @@
 
 /// The attribute of a function that holds a nest's new loops.
 pub const NEST_FUNCTION: &str = "xTool.nest";
+/// That of one which is compiled for AVX2, whatever its callers are.
+pub const USES_AVX2: &str = "xTool.avx2";
 
 /// The property of a loop that has had its turn, which the planner then leaves alone.
 pub const DONE: &str = "xTool.done";

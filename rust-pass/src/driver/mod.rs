@@ -89,15 +89,14 @@ impl<'a> Driver<'a> {
         let result = crate::faults::contain(|| {
             let prepared =
                 extract::prepare(self.function, self.host, loops, &self.replaced, &mut edits);
+            let mut settings = self.settings;
+            settings.machine.may_dispatch = settings.machine.may_dispatch
+                && prepared
+                    .as_ref()
+                    .is_ok_and(|own| !own.0.has_wide_values(self.function, self.host));
             let analysis = &mut Analysis::new(self.function, self.host, self.settings.steps);
             let printer = Printer { stages: self.printed, text: &mut self.text };
-            work(Subject {
-                analysis,
-                prepared,
-                source: self.source,
-                settings: self.settings,
-                printer,
-            })
+            work(Subject { analysis, prepared, source: self.source, settings, printer })
         });
         edits.undo(self.function);
         result

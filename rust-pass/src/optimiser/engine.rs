@@ -114,8 +114,11 @@ impl Engine {
         atoms: &mut Atoms,
         requests: &[Request],
     ) -> Result<Compiled, Violation> {
-        let (machine, mut all) = (self.settings.machine, Vec::new());
-        for (conditions, requests) in plans(requests)? {
+        let (plans, target, mut all) = (plans(requests)?, self.settings.machine, Vec::new());
+        // All plans share one function.
+        let may_use_avx2 = plans.iter().any(|own| own.0.may_use_avx2);
+        let machine = if may_use_avx2 { target.dispatched() } else { target };
+        for (conditions, requests) in plans {
             let analysed = self.analysed(atoms, conditions.has_unit_steps == Some(true))?;
             let Analysed { kernel, dependences } = &*analysed;
             let (mut schedule, mut checker) =

@@ -94,7 +94,7 @@ impl Engine {
         let model = Model::new(&analysed.kernel, &analysed.dependences, atoms, &machine)?;
         check_hazards(&model)?;
         let mut checker = Checker::new(&analysed.kernel, &analysed.dependences, atoms);
-        let mut planner = Planner::new(&mut checker, &model, roots);
+        let mut planner = Planner::new(&mut checker, [&model; 2], roots);
         Ok((planner.candidates(false), planner.original))
     }
 }
@@ -109,15 +109,15 @@ impl Selector<'_> {
 
     /// Says whether the loops inside do better by themselves.
     fn add_plans(&mut self, has_unit_steps: Option<bool>) -> Result<bool, Obstacle> {
-        let (analysed, machine) = (
-            self.engine.analysed(self.atoms, has_unit_steps == Some(true))?,
-            self.engine.settings.machine,
-        );
+        let analysed = self.engine.analysed(self.atoms, has_unit_steps == Some(true))?;
+        let target = self.engine.settings.machine;
+        let machine = target.dispatched();
         let Analysed { kernel, dependences } = &*analysed;
         let model = Model::new(kernel, dependences, self.atoms, &machine)?;
         check_hazards(&model)?;
         let mut checker = Checker::new(kernel, dependences, self.atoms);
-        let mut planner = Planner::new(&mut checker, &model, self.roots);
+        let of_target = Model { machine: &target, ..model.clone() };
+        let mut planner = Planner::new(&mut checker, [&of_target, &model], self.roots);
         let mut candidates = planner.candidates(self.is_eager);
         if let Some(log) = &mut self.log {
             for own in &candidates {
@@ -167,7 +167,8 @@ impl Selector<'_> {
             else {
                 continue;
             };
-            let conditions = Conditions { has_unit_steps, ..conditions };
+            let conditions =
+                Conditions { has_unit_steps, may_use_avx2: target.may_dispatch, ..conditions };
             let heading = (conditions != Conditions::default() || candidate.directives.is_empty())
                 .then(|| Directive::When(conditions.clone()));
             let requests = [

@@ -92,8 +92,9 @@ const AARCH64_TURNS: [&str; 7] = [
 ];
 /// The planner's tiles for these are a few dozen iterations long, so that most calls cross several.
 pub const SMALL_CACHES: [&str; 2] = ["-mllvm", "-myanalysis-caches=4,16,64"];
+/// With no flag, new code is for AVX2 behind a test of the processor.
 const OPTIMISER_TURNS: [&[&str]; 7] =
-    [&[], &[NATIVE], &[], &[NATIVE], &[], &[NATIVE], &[NATIVE, "-g"]];
+    [&[], &[NATIVE], &["-mno-avx"], &[NATIVE], &[], &[NATIVE], &[NATIVE, "-g"]];
 
 /// How a batch is compiled, by plain clang or flang too.
 #[derive(Clone)]

@@ -139,6 +139,16 @@ impl Region {
         Ok(())
     }
 
+    /// Whether it has a value that a function for AVX2 would pass in other registers.
+    pub fn has_wide_values(&self, function: &Function, host: &dyn Host) -> bool {
+        let with_operands = |id: ValueId| function.values[id].operands.iter().copied().chain([id]);
+        let mut values = self.instructions(function).flat_map(with_operands);
+        values.any(|id| {
+            function.values[id].ty.width().is_none()
+                && (17..u64::MAX).contains(&host.details(id).bytes)
+        })
+    }
+
     fn check_contents(&self, function: &Function) -> Result<(), Obstacle> {
         let (mut accesses, mut instructions) = (0, 0);
         for &block in &self.blocks {

@@ -143,6 +143,7 @@ impl<'a> Run<'a> {
         Ok(match &own.op {
             Op::Parameter(id, _) => self.state.inputs[id],
             Op::Buffer(id) => (id.index() as u64 + 1) << BUFFER_BITS,
+            Op::HasAvx2 => 1,
             Op::HiddenOne => from_float(1.0, ty),
             &Op::Apply(operation) => {
                 let mut operands = [0; 3];

@@ -31,6 +31,8 @@ pub struct Program {
     pub nest: Code,
     /// Each of the deepest statements has straight code for whole blocks, and is not left to the edges.
     pub has_cores: bool,
+    /// The function is for AVX2, and the size tests ask whether the processor has that.
+    pub uses_avx2: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +75,7 @@ pub enum Op {
     Buffer(BufferId),
     HiddenOne,
     IsFused(Probe),
+    HasAvx2,
     Apply(Operation),
     /// Whether a sum or a product does not fit in a signed integer.
     Overflows(Operation),

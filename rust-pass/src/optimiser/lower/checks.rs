@@ -24,7 +24,12 @@ pub fn is_colliding(stride: i64) -> bool {
         && stride.wrapping_add(NEARLY) & (COLLIDING_BYTES - 1) <= 2 * NEARLY
 }
 
-pub fn size_tests(kernel: &Kernel, plans: &[Plan], atoms: &mut Atoms) -> Lowered<Code> {
+pub fn size_tests(
+    kernel: &Kernel,
+    plans: &[Plan],
+    atoms: &mut Atoms,
+    uses_avx2: bool,
+) -> Lowered<Code> {
     let mut out = Emitter::default();
     let each: Vec<_> = plans
         .iter()
@@ -38,6 +43,12 @@ pub fn size_tests(kernel: &Kernel, plans: &[Plan], atoms: &mut Atoms) -> Lowered
         out.fail_if(is_fused);
     }
     out.decide();
+    if uses_avx2 {
+        let has_it = out.code.ordered(Op::HasAvx2, Shape::BOOL, &[], None);
+        let lacks_it = out.code.not(has_it);
+        out.fail_if(lacks_it);
+        out.decide();
+    }
     Ok(out.code.finish())
 }
 

@@ -97,7 +97,8 @@ pub fn lower(
     machine: &Machine,
     may_allocate: bool,
 ) -> Lowered<Program> {
-    let size_tests = checks::size_tests(kernel, plans, atoms)?;
+    let uses_avx2 = machine.is_dispatched();
+    let size_tests = checks::size_tests(kernel, plans, atoms, uses_avx2)?;
     let (mut out, mut has_cores) = (Emitter::default(), true);
     out.check_assumptions(Names { kernel, atoms });
     for plan in plans {
@@ -142,5 +143,5 @@ pub fn lower(
     if nest.frame_bytes(machine.vector_bytes, machine.vector_registers) > MOST_FRAME_BYTES {
         return Err(Obstacle::LargeFrame);
     }
-    Ok(Program { size_tests, nest, has_cores })
+    Ok(Program { size_tests, nest, has_cores, uses_avx2 })
 }

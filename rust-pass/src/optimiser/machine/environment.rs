@@ -179,9 +179,23 @@ pub fn has_virtual_memory(environment: &Environment) -> bool {
     environment.triple.is_empty() || systems.iter().any(|own| environment.triple.contains(own))
 }
 
-/// The features of a function, less the one that would make its atomics call a library.
-pub fn without_library_atomics(features: &str) -> String {
-    features.split(',').filter(|&own| own != "+outline-atomics").join(",")
+/// Whether a function's author has left open that it calls code for AVX2, after asking the processor.
+/// Freestanding code may run where that question traps, or where nothing saves the wider registers.
+pub fn may_dispatch(environment: &Environment) -> bool {
+    let forbidding = ["-sse3", "-ssse3", "-sse4.1", "-sse4.2", "-avx", "-avx2"];
+    let has = |name| environment.attribute(name).is_some();
+    architecture(environment) == Some(Architecture::X86)
+        && has_virtual_memory(environment)
+        && has("target-cpu")
+        && !["no-builtins", "noimplicitfloat", "prefer-vector-width"].into_iter().any(has)
+        && !forbidding.iter().any(|own| has_feature(environment, own))
+}
+
+/// The features of a nest's function, from those of its caller. Its atomics must call no library.
+/// AVX2 brings no FMA with it, so each product is still rounded as in the caller.
+pub fn nest_features(callers: &str, uses_avx2: bool) -> String {
+    let kept = callers.split(',').filter(|&own| !matches!(own, "+outline-atomics" | ""));
+    kept.chain(uses_avx2.then_some("+avx2")).join(",")
 }
 
 pub fn is_elf(environment: &Environment) -> bool {

@@ -27,6 +27,8 @@ pub struct Machine {
     pub is_for_size: bool,
     /// Static memory costs nothing there until it is used.
     pub has_slots: bool,
+    /// It lacks AVX2, but new code may ask at run time whether the real processor has that.
+    pub may_dispatch: bool,
 }
 
 /// What LLVM says of a function's target.
@@ -97,6 +99,16 @@ impl Machine {
         self.has_masks && self.vector_registers > 16
     }
 
+    /// What new code is for if it may use AVX2.
+    pub fn dispatched(self) -> Self {
+        let wider = Self { vector_bytes: 32, has_masks: true, has_broadcast: true, ..self };
+        if self.may_dispatch { wider } else { self }
+    }
+
+    pub fn is_dispatched(&self) -> bool {
+        self.may_dispatch && *self == self.dispatched()
+    }
+
     /// An x86-64 processor with AVX2, or one with only SSE2.
     pub fn named(name: &str, has_avx2: bool) -> Self {
         let is_own = |own: &&Processor| own.names.iter().any(|start| name.starts_with(start));
@@ -113,6 +125,7 @@ impl Machine {
             has_adders: known.has_adders,
             is_for_size: false,
             has_slots: true,
+            may_dispatch: false,
         }
     }
 
@@ -138,6 +151,7 @@ impl Machine {
                 .iter()
                 .any(|own| environment.attribute(own).is_some()),
             has_slots: environment::has_virtual_memory(environment),
+            may_dispatch: !has_avx && environment::may_dispatch(environment),
             ..known
         }
     }

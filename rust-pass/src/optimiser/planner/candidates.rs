@@ -141,8 +141,7 @@ impl<'a> Busiest<'a> {
 
     /// Rows and vectors of accumulators that leave room for the operands, the largest first.
     fn register_blocks(&self) -> Vec<(i64, i64)> {
-        let machine = self.model.machine;
-        let room = i64::from(machine.vector_registers) - 2 + i64::from(machine.has_fma);
+        let room = i64::from(self.model.machine.free_registers());
         let fullest =
             [2, 4].into_iter().map(|vectors| (((room - vectors) / vectors).min(8), vectors));
         fullest.filter(|own| own.0 % 2 == 0).chain([(4, 2), (4, 1), (2, 2)]).unique().collect()

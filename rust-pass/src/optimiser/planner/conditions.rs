@@ -132,8 +132,10 @@ impl Race<'_> {
                 && (classes == 0 || self.work(&self.model.sizes.scenario(&least)) < MOST_WORK)
                 && self.pays_from(&least, None, strides, least_work)
         };
-        let starts =
-            [9, 11, 13, 15, 16].into_iter().take(if classes == 0 { 1 } else { usize::MAX });
+        // A nest inside another loop is seldom huge, and a call in that loop disturbs LLVM's work on the rest.
+        let may_be_huge = classes == 1 || self.model.kernel.nest.depth == 0;
+        let starts = [9, 11, 13, 15].into_iter().chain(may_be_huge.then_some(16));
+        let starts = starts.take(if classes == 0 { 1 } else { usize::MAX });
         let (mut places, mut open) =
             (vec![starts.into_iter().find(is_start)?; classes], (0..classes).collect_vec());
         while !open.is_empty() {
@@ -179,6 +181,6 @@ impl Race<'_> {
             .collect_vec();
         trips.truncate(trips.iter().rposition(|&own| own > 1).map_or(0, |at| at + 1));
         let work = if least_work > self.work(&least) { least_work as i64 } else { 0 };
-        Some(Conditions { trips, work, has_unit_steps: None, has_colliding_strides })
+        Some(Conditions { trips, work, has_colliding_strides, ..Conditions::default() })
     }
 }

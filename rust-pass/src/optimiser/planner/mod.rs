@@ -117,17 +117,22 @@ fn applied(
 }
 
 impl<'p, 'a> Planner<'p, 'a> {
-    pub fn new(checker: &'p mut Checker<'a>, model: &'p Model<'a>, roots: &'p [LoopId]) -> Self {
+    /// `target` is the model of the machine that the original is compiled for.
+    pub fn new(
+        checker: &'p mut Checker<'a>,
+        [target, model]: [&'p Model<'a>; 2],
+        roots: &'p [LoopId],
+    ) -> Self {
         let (kernel, source) = (model.kernel, Schedule::original(model.kernel));
         let straight = applied(&source, &straightening(kernel), roots, checker).unwrap_or(source);
         let mut schedule = model.as_llvm_unrolls(straight.clone());
         if !model.has_reloads {
             let directions = Directions::new(&straight, checker).that_bind_llvm();
-            model.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
+            target.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
                 directions.allow(own, scope)
             });
         }
-        let original = model
+        let original = target
             .profile(&schedule, checker.atoms, Author::Llvm, |_| true)
             .expect("it needs no buffers");
         // Lengths at which the data is in the second level of the cache, and beyond it.
@@ -364,7 +369,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             }));
         }
         let unchanged = straightening(self.model.kernel);
-        found.retain(|own| own.directives != unchanged || self.model.has_reloads);
+        let gains_as_written = self.model.has_reloads || self.model.machine.is_dispatched();
+        found.retain(|own| own.directives != unchanged || gains_as_written);
         found.sort_by(|a, b| a.share.total_cmp(&b.share));
         found
     }

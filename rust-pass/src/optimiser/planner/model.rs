@@ -46,6 +46,7 @@ pub struct Sample {
     irregular: u32,
 }
 
+#[derive(Clone)]
 pub struct Model<'a> {
     pub kernel: &'a Kernel,
     pub machine: &'a Machine,

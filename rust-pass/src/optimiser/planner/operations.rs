@@ -70,6 +70,12 @@ impl Work {
 }
 
 impl Machine {
+    /// The vector registers that can hold a value for a whole loop. One more takes each operand in turn.
+    /// Without FMA the back end keeps two products under way too, and spills a sum to make room.
+    pub fn free_registers(&self) -> u32 {
+        self.vector_registers - if self.has_fma { 1 } else { 3 }
+    }
+
     /// How many registers a value takes.
     pub fn registers_for(&self, ty: Type, lanes: i64) -> f64 {
         (lanes as f64 * f64::from(ty.bytes()) / f64::from(self.vector_bytes)).ceil().max(1.0)

@@ -20,6 +20,7 @@ pub struct Scenario {
     pub passes_tests: bool,
 }
 
+#[derive(Clone)]
 pub struct Size {
     /// Loops of one class have the same length, but for a constant. A constant length has none.
     pub class: Option<usize>,
@@ -30,6 +31,7 @@ pub struct Size {
     pub is_slanted: bool,
 }
 
+#[derive(Clone)]
 pub struct Sizes {
     pub loops: Vec<Size>,
     pub classes: usize,

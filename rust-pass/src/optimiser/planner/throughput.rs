@@ -15,8 +15,7 @@ use crate::optimiser::kernel::{AccessId, Array, ArrayId, Node, NodeId, Op, Type}
 use crate::optimiser::lower::PART_BYTES;
 use crate::optimiser::schedule::{Entry, Expansion, Role};
 
-/// The registers that are not free to hold a value for the whole loop, and those that can hold addresses.
-const TEMPORARIES: f64 = 2.0;
+/// The registers that can hold addresses.
 const POINTERS: f64 = 11.0;
 const PLAYED: i64 = 3;
 /// A block with more copies than this is played in part.
@@ -513,7 +512,7 @@ impl Model<'_> {
             .filter(|own| levels.width(own.levels) > 1 && !levels.unrolled.is_empty())
             .map(|own| machine.registers_for(own.ty, levels.width(own.levels)))
             .sum::<f64>();
-        let room = f64::from(machine.vector_registers) - TEMPORARIES + f64::from(machine.has_fma);
+        let room = f64::from(machine.free_registers());
         let spilled = (found.accumulators + shared - room).max(0.0);
         let reloaded = (found.accumulators + shared + found.hoisted - room).max(0.0);
         found.work[0].loads += reloaded + 2.0 * spilled + (rows - POINTERS).max(0.0);

@@ -90,6 +90,7 @@ impl Weights {
             stream_3: 2.0 * self.stream_3,
             edge: 2.0 * self.edge,
             staging: 1.5 * self.staging,
+            panels: 4.0 * self.panels,
             ..self
         }
     }
