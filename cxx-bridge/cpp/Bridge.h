@@ -58,6 +58,9 @@ struct ValueFacts;
 struct VariableFacts;
 enum class Whence : uint8_t;
 
+/// Says whether the host can compile x86 assembly. flang has to be told how.
+bool enableAssembler();
+
 /// Facts about one function, valid while it is unchanged.
 class Host {
 public:

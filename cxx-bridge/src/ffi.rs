@@ -233,6 +233,7 @@ mod bridge {
         fn targetFacts(self: &Host) -> TargetFacts;
         fn remarkOnNest(self: &Host, header: &BasicBlock, kind: NoticeKind, arguments: &[Argument]);
 
+        fn enableAssembler() -> bool;
         fn isObject(pointer: &Value) -> bool;
         fn returnedArgument(call: &Value) -> *const Value;
         fn isNeverPoison(value: &Value) -> bool;

@@ -125,16 +125,21 @@ impl<'p, 'a> Planner<'p, 'a> {
     ) -> Self {
         let (kernel, source) = (model.kernel, Schedule::original(model.kernel));
         let straight = applied(&source, &straightening(kernel), roots, checker).unwrap_or(source);
-        let mut schedule = model.as_llvm_unrolls(straight.clone());
-        if !model.has_reloads {
-            let directions = Directions::new(&straight, checker).that_bind_llvm();
-            target.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
-                directions.allow(own, scope)
-            });
-        }
-        let original = target
-            .profile(&schedule, checker.atoms, Author::Llvm, |_| true)
-            .expect("it needs no buffers");
+        let directions = Directions::new(&straight, checker).that_bind_llvm();
+        let mut as_llvm_would = |model: &Model| {
+            let mut schedule = model.as_llvm_unrolls(straight.clone());
+            if !model.has_reloads {
+                model.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
+                    directions.allow(own, scope)
+                });
+            }
+            model
+                .profile(&schedule, checker.atoms, Author::Llvm, |_| true)
+                .expect("it needs no buffers")
+        };
+        let original = as_llvm_would(target);
+        // Wider vectors alone are no cause to change a nest, so plans are ranked against the original with those.
+        let widened = model.machine.is_dispatched().then(|| as_llvm_would(model));
         // Lengths at which the data is in the second level of the cache, and beyond it.
         let is_open = |id: &&LoopId| model.sizes.loops[kernel.nest.position(**id)].class.is_some();
         let lengths = match kernel.deepest_loops().iter().filter(is_open).count() {
@@ -149,7 +154,8 @@ impl<'p, 'a> Planner<'p, 'a> {
                     has_colliding_strides,
                     ..model.sizes.scenario(&vec![lengths[at]; model.sizes.classes])
                 };
-                let cycles = original.cycles(&scenario, &Weights::default());
+                let cycles =
+                    widened.as_ref().unwrap_or(&original).cycles(&scenario, &Weights::default());
                 (scenario, cycles)
             },
         );
@@ -369,8 +375,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             }));
         }
         let unchanged = straightening(self.model.kernel);
-        let gains_as_written = self.model.has_reloads || self.model.machine.is_dispatched();
-        found.retain(|own| own.directives != unchanged || gains_as_written);
+        found.retain(|own| own.directives != unchanged || self.model.has_reloads);
         found.sort_by(|a, b| a.share.total_cmp(&b.share));
         found
     }

@@ -128,6 +128,7 @@ impl Planner<'_> {
             let layouts = ["steps(unit)", "steps(other)", "strides(colliding)", "strides(spread)"];
             clauses.push(pick(self.rng, &layouts).into());
         }
+        clauses.extend(self.one_in(3).then(|| "cpu(avx2)".into()));
         Directive::When(clauses)
     }
 
