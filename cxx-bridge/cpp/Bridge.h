@@ -58,9 +58,6 @@ struct ValueFacts;
 struct VariableFacts;
 enum class Whence : uint8_t;
 
-/// Says whether the host can compile x86 assembly. flang has to be told how.
-bool enableAssembler();
-
 /// Facts about one function, valid while it is unchanged.
 class Host {
 public:
@@ -183,6 +180,7 @@ void describeAsPartOf(const llvm::Value &Part, const llvm::Value &Whole);
 /// It is then replaced.
 void joinFunclet(const llvm::Value &Call);
 const llvm::Value &cloneFunction(const llvm::Value &F);
+void setPrologue(const llvm::Value &F, rust::Slice<const uint8_t> Code);
 /// The verifier's complaint about a function, or nothing.
 rust::String verify(const llvm::Value &F);
 void eraseUnreachable(const llvm::Value &F);

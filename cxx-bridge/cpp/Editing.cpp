@@ -156,6 +156,12 @@ const Value &cloneFunction(const Value &F) {
   return *CloneFunction(&editable<Function>(F), Copies);
 }
 
+void setPrologue(const Value &F, rust::Slice<const uint8_t> Code) {
+  ArrayRef<uint8_t> Bytes(Code.data(), Code.size());
+  editable<Function>(F).setPrologueData(
+      ConstantDataArray::get(F.getContext(), Bytes));
+}
+
 rust::String verify(const Value &F) {
   std::string Complaint;
   raw_string_ostream OS(Complaint);

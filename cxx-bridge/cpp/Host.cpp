@@ -18,16 +18,7 @@
 
 using namespace llvm;
 
-// A host may have been built without it.
-extern "C" LLVM_ATTRIBUTE_WEAK void LLVMInitializeX86AsmParser();
-
 namespace myanalysis::bridge {
-
-bool enableAssembler() {
-  static const bool IsThere =
-      &LLVMInitializeX86AsmParser && (LLVMInitializeX86AsmParser(), true);
-  return IsThere;
-}
 
 struct Host::State {
   explicit State(const Inputs &In)

@@ -87,7 +87,7 @@ PreservedAnalyses SourceLoopsPass::run(Function &F,
 
 PreservedAnalyses SharedStoresPass::run(Function &F,
                                         FunctionAnalysisManager &AM) {
-  if (F.size() > 1 && bridge::is_for_lto(F) &&
+  if (bridge::is_for_lto(F) && F.size() > 1 &&
       !AM.getResult<LoopAnalysis>(F).empty())
     bridge::count_shared_stores(bridge::Host(inputsOf(F, AM)));
   return PreservedAnalyses::all();

@@ -184,8 +184,6 @@ void registerPasses(PassBuilder &PB, PipelineParser Parse) {
   PB.registerAnalysisRegistrationCallback([Mark](FunctionAnalysisManager &AM) {
     AM.registerPass([] { return Analysis(); });
   });
-  // This process may compile new code that another has written.
-  bridge::enableAssembler();
   SharedNotes Notes = VerdictPass::newNotes();
   auto IsNamed = std::make_shared<bool>();
   registerNames(PB, Parse, Notes, IsNamed);

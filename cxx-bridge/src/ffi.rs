@@ -233,7 +233,6 @@ mod bridge {
         fn targetFacts(self: &Host) -> TargetFacts;
         fn remarkOnNest(self: &Host, header: &BasicBlock, kind: NoticeKind, arguments: &[Argument]);
 
-        fn enableAssembler() -> bool;
         fn isObject(pointer: &Value) -> bool;
         fn returnedArgument(call: &Value) -> *const Value;
         fn isNeverPoison(value: &Value) -> bool;
@@ -277,6 +276,7 @@ mod bridge {
         fn describeAsPartOf(part: &Value, whole: &Value);
         fn joinFunclet(call: &Value);
         fn cloneFunction(function: &Value) -> &Value;
+        fn setPrologue(function: &Value, code: &[u8]);
         fn verify(function: &Value) -> String;
         fn eraseUnreachable(function: &Value);
         fn notify(function: &Value, kind: NoticeKind, place: &Place, arguments: &[Argument]);

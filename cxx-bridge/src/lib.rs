@@ -1,5 +1,6 @@
 //! All of myAnalysis that touches LLVM. It reads IR into the model and carries answers back.
 
+mod cpuid;
 mod directives;
 mod embed;
 mod ffi;

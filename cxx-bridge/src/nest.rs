@@ -47,7 +47,7 @@ impl<'a> Reading<'a> {
             Registers { vector_bytes: facts.vector_bytes, count: facts.vector_registers };
         let mut machine =
             Machine::new(&subject.environment(), registers, self.options.cache_bytes());
-        machine.may_dispatch &= self.options.dispatches() && ffi::enableAssembler();
+        machine.may_dispatch &= self.options.dispatches();
         let may_allocate = may_allocate && subject.can_allocate();
         let settings = Settings { machine, steps: self.options.budget(), may_allocate };
         let names = Names::new(self.host, &subject.handles, self.reporter);

@@ -27,7 +27,7 @@ fn tell(host: &ffi::Host, header: Block, kind: NoticeKind, message: &Message) {
 }
 
 pub fn has_promising_nests(host: &ffi::Host, options: &Options) -> bool {
-    let subject = Subject::read(host, Detail::Loops);
+    let subject = Subject::read(host, Detail::Outline);
     let latches = Latches::find(&subject.function, &subject.handles);
     let (is_promising, refusals) =
         driver::first_look(&subject.function, &subject, &|id| is_marked(&latches[id], options));

@@ -59,6 +59,7 @@ pub fn is_nest_function(function: &ffi::Value) -> bool {
 /// `module` must be live.
 pub unsafe fn place_nest_functions(module: *mut ffi::Module) -> bool {
     let module = Module(module.cast());
+    crate::cpuid::define(module);
     let nests: Vec<_> =
         module.functions().filter(|own| is_nest_function(own.cxx()) && own.is_internal()).collect();
     for &nest in &nests {

@@ -218,7 +218,10 @@ impl Reader<'_> {
     }
 
     fn tags(&mut self, instruction: Value) -> TagsId {
-        let nodes = ffi::aliasTags(instruction.cxx());
+        let nodes = match self.detail {
+            Detail::Outline => ffi::AliasTags { type_tag: 0, member_of: 0, apart_from: 0 },
+            _ => ffi::aliasTags(instruction.cxx()),
+        };
         if let Some(&known) = self.tags.get(&nodes) {
             return known;
         }

@@ -16,6 +16,8 @@ use crate::ir::{Block, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
+    /// Only what the branches and addresses of loops are computed from inside loops, and no alias tags.
+    Outline,
     /// Only what branches, and the addresses in loops, are computed from.
     Loops,
     /// The addresses outside loops too.
@@ -121,7 +123,7 @@ impl Reader<'_> {
         let is_listed = self.detail == Detail::Whole;
         let is_whole = is_listed || self.detail == Detail::Everything && owner.is_some();
         let mut instructions = Vec::new();
-        let is_wanted = owner.is_some() || self.detail != Detail::Loops;
+        let is_wanted = owner.is_some() || self.detail > Detail::Loops;
         for instruction in block.instructions().take_while(|_| is_wanted) {
             self.read_effect(instruction, id, is_whole);
             if is_whole {
@@ -133,6 +135,7 @@ impl Reader<'_> {
             .map(|index| self.blocks[&terminator.successor(index)])
             .collect::<smallvec::SmallVec<_>>();
         let exit = match terminator.opcode() {
+            _ if owner.is_none() && self.detail == Detail::Outline => Exit::Other,
             LLVMOpcode::LLVMBr if successors.len() == 2 => {
                 Exit::Branch(self.value(terminator.operand(0)))
             }

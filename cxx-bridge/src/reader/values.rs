@@ -103,6 +103,13 @@ impl Reader<'_> {
                 ValueKind::Null => (Op::Constant(0), Operands::new()),
                 ValueKind::Undefined => (Op::Undefined, Operands::new()),
                 _ if ty.width().is_none() && !is_whole => (Op::Other, Operands::new()),
+                ValueKind::Instruction
+                    if self.detail == Detail::Outline
+                        && matches!(ty, Type::Integer(_))
+                        && block.is_some_and(|own| self.function.blocks[own].owner.is_none()) =>
+                {
+                    (Op::Other, Operands::new())
+                }
                 ValueKind::Instruction => self.operation(value, value.opcode(), &facts, is_whole),
                 ValueKind::Expression => {
                     self.operation(value, value.expression_opcode(), &facts, false)
@@ -179,7 +186,12 @@ impl Reader<'_> {
                         .and_then(|&id| self.function.effects[id].accesses().next())
                 };
                 let op = match opcode {
-                    LLVMLoad if is_whole && let Some(access) = access() => Op::Load(access),
+                    LLVMLoad
+                        if (is_whole || self.detail == Detail::Outline)
+                            && let Some(access) = access() =>
+                    {
+                        Op::Load(access)
+                    }
                     LLVMLoad => Op::Input(Origin::Unknown),
                     LLVMStore if let Some(access) = access() => Op::Store(access),
                     LLVMInsertElement | LLVMExtractElement | LLVMShuffleVector => Op::Shuffle,

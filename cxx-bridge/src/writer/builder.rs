@@ -287,40 +287,20 @@ impl Builder {
 
     /// The same integer, of which LLVM then knows nothing. It takes no instruction.
     pub fn opaque(&self, value: Value) -> Value {
-        let call = self.assembly(["", "=r,0"], value.ty(), &[value], false);
-        ffi::promiseNoAccess(call.cxx());
-        call
-    }
-
-    /// Its text comes before its constraints. It neither throws nor hangs.
-    pub fn assembly(
-        &self,
-        texts: [&str; 2],
-        result: LLVMTypeRef,
-        arguments: &[Value],
-        has_effects: bool,
-    ) -> Value {
-        let mut types = Vec::from_iter(arguments.iter().map(|own| own.ty()));
-        let [code, constraints] = texts.map(|own| (own.as_ptr().cast(), own.len()));
+        let (code, constraints) = (c"".as_ptr(), c"=r,0");
         let call = unsafe {
-            let ty = LLVMFunctionType(result, types.as_mut_ptr(), types.len() as u32, 0);
-            let address = Value::new(LLVMGetInlineAsm(
-                ty,
-                code.0,
-                code.1,
-                constraints.0,
-                constraints.1,
-                has_effects.into(),
-                0,
-                LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
-                0,
-            ));
-            self.call(Callee { address, ty }, arguments)
+            let ty = LLVMFunctionType(value.ty(), &mut value.ty(), 1, 0);
+            let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+            let (start, length) = (constraints.as_ptr(), constraints.count_bytes());
+            let address =
+                Value::new(LLVMGetInlineAsm(ty, code, 0, start, length, 0, 0, dialect, 0));
+            self.call(Callee { address, ty }, &[value])
         };
         for name in ["nounwind", "willreturn"] {
             let promise = Attribute::named(self.module, name);
             unsafe { LLVMAddCallSiteAttribute(call.raw(), LLVMAttributeFunctionIndex, promise.0) };
         }
+        ffi::promiseNoAccess(call.cxx());
         call
     }
 

@@ -59,7 +59,7 @@ impl Writer<'_> {
             self.code.enter(done);
             self.merge_results(&results, end, join);
             start.terminator().set_successor(0, tests);
-            ffi::joinFunclet(ran.cxx());
+            self.written.calls.iter().chain([&ran]).for_each(|own| ffi::joinFunclet(own.cxx()));
             verify(own);
         }));
         if let Err(fault) = outcome {

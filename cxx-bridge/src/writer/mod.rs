@@ -27,7 +27,7 @@ use rust_pass::model::{Environment, Function, LoopId, ValueId};
 use rust_pass::optimiser::loops::{BufferId, Code, Reg, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::builder::Builder;
+pub use self::builder::Builder;
 use crate::ffi;
 use crate::ir::{Block, Value};
 use crate::loops::Latches;
@@ -67,6 +67,8 @@ struct Written {
     buffers: FxHashMap<BufferId, Value>,
     hoisted: FxHashMap<Value, Value>,
     frozen: FxHashMap<ValueId, Value>,
+    /// In a Windows funclet, each of these needs its bundle.
+    calls: Vec<Value>,
     /// Addresses and bounds are frozen there. Else the back end would give each a counter in every
     /// loop around it, which takes long and fills the registers.
     is_in_outer_loop: bool,

@@ -46,16 +46,23 @@ pub fn first_look(
     let (outlines, taken) = (outlines(function), spoken_for(function, is_marked));
     let free = || outlines.iter_enumerated().filter(|own| !taken[own.0]);
     let nests = free().filter(|(id, own)| own.is_nest && function.loops[*id].parent.is_none());
-    if let Err(what) = environment::check(&host.environment()) {
+    let is_promising = free().any(|own| own.1.is_promising())
+        || neighbours(function, &outlines).iter().flatten().any(|&id| !taken[id]);
+    if (is_promising || nests.clone().next().is_some())
+        && let Err(what) = environment::check(&host.environment())
+    {
         let message = report::function_left_alone(what);
         return (false, nests.map(|own| (own.0, message.clone())).collect());
     }
-    let cause =
-        "could not prove it safe: it has a call, a volatile or atomic access, or a second way out";
-    let refusals =
-        nests.filter(|own| own.1.is_opaque).map(|own| (own.0, not_optimised("Unproved", cause)));
-    let is_promising = free().any(|own| own.1.is_promising())
-        || neighbours(function, &outlines).iter().flatten().any(|&id| !taken[id]);
+    let refusals = nests.filter_map(|(id, own)| {
+        let cause = match own.is_opaque {
+            true => "it has a call, a volatile or atomic access, or a second way out",
+            false => own
+                .ends_on_data
+                .then_some("the length of a loop in it depends on data that it reads")?,
+        };
+        Some((id, not_optimised("Unproved", &format!("could not prove it safe: {cause}"))))
+    });
     (is_promising, refusals.collect())
 }
 

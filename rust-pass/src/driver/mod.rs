@@ -93,7 +93,7 @@ impl<'a> Driver<'a> {
             settings.machine.may_dispatch = settings.machine.may_dispatch
                 && prepared
                     .as_ref()
-                    .is_ok_and(|own| !own.0.has_wide_values(self.function, self.host));
+                    .is_ok_and(|own| !own.0.has_compound_values(self.function, self.host));
             let analysis = &mut Analysis::new(self.function, self.host, self.settings.steps);
             let printer = Printer { stages: self.printed, text: &mut self.text };
             work(Subject { analysis, prepared, source: self.source, settings, printer })

@@ -2,26 +2,85 @@
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use crate::model::{BlockId, EffectKind, Function, LoopId, Op, ValueId};
+use crate::model::{BlockId, EffectKind, Exit, Function, LoopId, Op, Origin, ValueId};
 
 const MOST_FUSED: usize = 4;
 /// How many blocks may stand between two neighbours, and how many loads behind an array's pointer.
 const MOST_STEPS: usize = 6;
+const MOST_VISITS: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Outline {
     /// It has a call, a volatile or atomic access, or a second way out.
     pub is_opaque: bool,
+    /// Its length, or that of a loop in it, depends on what it reads as it goes.
+    pub ends_on_data: bool,
     pub is_nest: bool,
+    /// Some address in it comes from such a read.
+    is_irregular: bool,
     writes: usize,
     exits: Vec<BlockId>,
 }
 
 impl Outline {
-    pub fn is_promising(&self) -> bool {
-        !self.is_opaque && (self.is_nest || self.writes > 1)
+    fn is_counted(&self) -> bool {
+        !self.is_opaque && !self.ends_on_data
     }
+
+    /// Only a nest can gain on addresses that come from data.
+    fn is_regular(&self) -> bool {
+        self.is_counted() && (self.is_nest || !self.is_irregular)
+    }
+
+    pub fn is_promising(&self) -> bool {
+        self.is_regular() && (self.is_nest || self.writes > 1)
+    }
+}
+
+/// The innermost loop that moves a read from which a value is computed, if a short search finds one.
+/// Stack slots do not count, as they may yet become registers.
+fn loop_of_data(function: &Function, value: ValueId, user: BlockId) -> Option<LoopId> {
+    // Each with whether it is part of an address.
+    let (mut pending, mut seen, mut found) = (vec![(value, false)], FxHashSet::default(), None);
+    while let Some((id, is_address)) = pending.pop().filter(|_| seen.len() < MOST_VISITS) {
+        let value = &function.values[id];
+        let Some(block) = value.block.filter(|&own| function.common_depth(own, user) > 0) else {
+            continue;
+        };
+        match value.op {
+            _ if !seen.insert((id, is_address)) => {}
+            Op::Load(access) => {
+                let address = function.accesses[access].address;
+                let is_local =
+                    function.values[function.base_of(address)].op == Op::Input(Origin::Local);
+                pending.extend((!is_local).then_some((address, true)));
+            }
+            Op::Phi(_) if is_address && let Some(id) = function.headed_by(block) => {
+                found = found.max(function.common_loop(Some(id), function.blocks[user].owner));
+            }
+            Op::Input(_) => {}
+            _ => pending.extend(value.operands.iter().map(|&own| (own, is_address))),
+        }
+    }
+    found
+}
+
+/// Notes where data steers the exit or the addresses of a block.
+fn look_for_data(function: &Function, id: BlockId, outlines: &mut IndexVec<LoopId, Outline>) {
+    let block = &function.blocks[id];
+    let Some(owner) = block.owner.filter(|&own| !outlines[own].is_opaque) else { return };
+    if let Exit::Branch(test) = block.exit
+        && block.successors.iter().any(|&next| !function.contains(owner, next))
+    {
+        let steered = function.outwards(loop_of_data(function, test, id));
+        steered.for_each(|own| outlines[own].ends_on_data = true);
+    }
+    let mut accesses = function.effects_in(id).flat_map(|own| function.effects[own].accesses());
+    outlines[owner].is_irregular = outlines[owner].is_irregular
+        || accesses
+            .any(|own| loop_of_data(function, function.accesses[own].address, id) == Some(owner));
 }
 
 pub fn outlines(function: &Function) -> IndexVec<LoopId, Outline> {
@@ -54,6 +113,7 @@ pub fn outlines(function: &Function) -> IndexVec<LoopId, Outline> {
             outlines[parent].is_opaque |= outlines[id].is_opaque;
         }
     }
+    function.blocks.indices().for_each(|id| look_for_data(function, id, &mut outlines));
     outlines
 }
 
@@ -63,11 +123,11 @@ pub fn neighbours(function: &Function, outlines: &IndexVec<LoopId, Outline>) -> 
     let next = |&id: &LoopId| {
         let onwards =
             |&block: &BlockId| function.blocks[block].successors.iter().copied().exactly_one().ok();
-        let exit = outlines[id].exits.first().copied().filter(|_| !outlines[id].is_opaque);
+        let exit = outlines[id].exits.first().copied().filter(|_| outlines[id].is_regular());
         std::iter::successors(exit, onwards)
             .take(MOST_STEPS)
             .find_map(|block| function.headed_by(block))
-            .filter(|&next| next != id && !outlines[next].is_opaque)
+            .filter(|&next| next != id && outlines[next].is_regular())
             .filter(|&next| function.loops[next].parent == function.loops[id].parent)
     };
     if !function.loops.indices().any(|id| next(&id).is_some()) {

@@ -116,7 +116,8 @@ impl Engine {
     ) -> Result<Compiled, Violation> {
         let (plans, target, mut all) = (plans(requests)?, self.settings.machine, Vec::new());
         // All plans share one function.
-        let may_use_avx2 = plans.iter().any(|own| own.0.may_use_avx2);
+        let may_use_avx2 = plans.iter().map(|own| own.0.may_use_avx2).all_equal_value();
+        let may_use_avx2 = may_use_avx2.map_err(|_| Obstacle::MixedProcessors)?;
         let machine = if may_use_avx2 { target.dispatched() } else { target };
         for (conditions, requests) in plans {
             let analysed = self.analysed(atoms, conditions.has_unit_steps == Some(true))?;

@@ -46,6 +46,8 @@ pub enum Obstacle {
     LargePanels,
     /// A `when` line stands on a loop inside one that has directives of its own.
     InnerConditions,
+    /// Some plans of a nest are for AVX2, and some are not.
+    MixedProcessors,
     /// Only the planner minds this: one test can skip a whole loop.
     Skips(LoopId),
     TooLarge,

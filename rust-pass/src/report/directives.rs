@@ -160,6 +160,7 @@ pub(crate) fn refused(
             | Obstacle::NothingToPack
             | Obstacle::LargePanels
             | Obstacle::InnerConditions
+            | Obstacle::MixedProcessors
             | Obstacle::NotInARow,
         ) => ("Misplaced", ""),
         _ => ("Unproved", "could not prove it safe: "),
@@ -328,6 +329,9 @@ impl Writer<'_, '_> {
             }
             Obstacle::InnerConditions => {
                 Message::of("'when' must stand before the outermost loop that has directives")
+            }
+            Obstacle::MixedProcessors => {
+                Message::of("either all plans of a nest must say 'cpu(avx2)', or none")
             }
             Obstacle::Reordered(_) => Message::of("two accesses may change their order"),
             Obstacle::TooLarge => Message::of("the nest is too large"),

@@ -20,7 +20,11 @@
 
 // A target that has AVX2 asks nothing, whatever a pasted plan says.
 // RUN: %clang -O3 -mavx2 %s && llvm-objdump -d %t.o | not grep cpuid
-// RUN: %clang -O3 -masm=intel -fPIC -flto=thin %s && clang -O3 -flto=thin -fuse-ld=lld %t.o -o %t && %t | diff %t.expected -
+
+// Other ways to compile it.
+// RUN: %clang -O3 -masm=intel -fno-integrated-as %s && clang %t.o -o %t && %t | diff %t.expected -
+// RUN: %clang -O3 -flto %s && clang -O3 -flto -fuse-ld=lld %t.o -o %t && %t | diff %t.expected -
+// RUN: %clang -O3 -fPIC -flto=thin %s && clang -O3 -flto=thin -fuse-ld=lld %t.o -o %t && %t | diff %t.expected -
 #include "../directives/Inputs/show.h"
 
 KERNEL void product(int n, double *c, const double *a, const double *b) {
@@ -44,6 +48,33 @@ KERNEL void wide(int n, Four *grid, const Four *first) {
       grid[r * n + c] += step;
 }
 
+#if __clang_major__ >= 15
+// So too for this, which has only 4 bytes in memory.
+typedef _Bool Flags __attribute__((ext_vector_type(32)));
+#else
+typedef unsigned Flags;
+#endif
+KERNEL void flags(int n, Flags *grid, const Flags *first) {
+  Flags flip = *first;
+#pragma xTool when cpu(avx2)
+#pragma xTool interchange
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++)
+      grid[r * n + c] ^= flip;
+}
+
+void mixed(int n, double grid[n][n]) {
+  // CHECK: either all plans of a nest must say 'cpu(avx2)', or none
+#pragma xTool when cpu(avx2) trips(9,9)
+#pragma xTool interchange
+#pragma xTool when trips(2,2)
+#pragma xTool reverse
+  for (int c = 0; c < n; c++)
+    for (int r = 0; r < n; r++)
+      grid[r][c] += 1;
+}
+
+unsigned bits[900] = {0x9e3779b9};
 double x[80 * 80], y[80 * 80], z[80 * 80];
 
 int main(void) {
@@ -53,6 +84,8 @@ int main(void) {
   product(77, x, y, z);
   product(40, y, x, z);
   wide(30, (Four *)z, (Four *)x);
+  flags(29, (Flags *)bits + 1, (Flags *)bits);
+  printf("%x\n", bits[500]);
   SHOW(x);
   SHOW(y);
   SHOW(z);

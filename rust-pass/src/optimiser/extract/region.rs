@@ -139,13 +139,14 @@ impl Region {
         Ok(())
     }
 
-    /// Whether it has a value that a function for AVX2 would pass in other registers.
-    pub fn has_wide_values(&self, function: &Function, host: &dyn Host) -> bool {
+    /// Whether it has a vector or a struct, which a function for AVX2 may pass in other registers.
+    pub fn has_compound_values(&self, function: &Function, host: &dyn Host) -> bool {
         let with_operands = |id: ValueId| function.values[id].operands.iter().copied().chain([id]);
-        let mut values = self.instructions(function).flat_map(with_operands);
-        values.any(|id| {
-            function.values[id].ty.width().is_none()
-                && (17..u64::MAX).contains(&host.details(id).bytes)
+        let values = self.instructions(function).flat_map(with_operands);
+        let mut others = values.filter(|&id| function.values[id].ty.width().is_none());
+        others.any(|id| {
+            let details = host.details(id);
+            details.number.is_none() && (1..u64::MAX).contains(&details.bytes)
         })
     }
 

@@ -57,6 +57,7 @@ impl<'a> Outline<'a> {
 
 struct Planner<'a> {
     rng: &'a mut Rng,
+    may_use_avx2: bool,
     loops: usize,
     /// The loops around the main statement that move its target, and the others.
     outputs: Vec<usize>,
@@ -78,6 +79,7 @@ pub fn random(rng: &mut Rng, kernel: &Kernel) -> Vec<Directive> {
     let is_textbook = kernel.style == Style::Textbook;
     let sections = pick(rng, &[1, 1, 1, 1, 2, 2, 3]);
     let mut planner = Planner {
+        may_use_avx2: rng.bool(),
         rng,
         loops: outline.loops,
         outputs: numbers(true),
@@ -128,7 +130,7 @@ impl Planner<'_> {
             let layouts = ["steps(unit)", "steps(other)", "strides(colliding)", "strides(spread)"];
             clauses.push(pick(self.rng, &layouts).into());
         }
-        clauses.extend(self.one_in(3).then(|| "cpu(avx2)".into()));
+        clauses.extend(self.may_use_avx2.then(|| "cpu(avx2)".into()));
         Directive::When(clauses)
     }
 
