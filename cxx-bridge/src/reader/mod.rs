@@ -7,16 +7,16 @@ mod values;
 use index_vec::IndexVec;
 use llvm_sys::LLVMOpcode;
 use rust_pass::model::{
-    self, BlockId, EffectId, Exit, Function, LoopId, ScopeId, TagsId, TypeTag, ValueId,
+    self, BlockId, EffectId, EffectKind, Exit, Function, LoopId, ScopeId, TagsId, TypeTag, ValueId,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::ffi;
 use crate::ir::{Block, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// Only what the branches and addresses of loops are computed from inside loops, and no alias tags.
+    /// Each loop as far as its first call, with the branches and addresses up to there. It has no alias tags.
     Outline,
     /// Only what branches, and the addresses in loops, are computed from.
     Loops,
@@ -50,6 +50,8 @@ struct Reader<'a> {
     type_tags: FxHashMap<usize, TypeTag>,
     scopes: FxHashMap<usize, ScopeId>,
     domains: FxHashMap<usize, u32>,
+    /// For an outline, the loops in which a call has been read.
+    calling: FxHashSet<LoopId>,
 }
 
 pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
@@ -66,6 +68,7 @@ pub fn read(host: &ffi::Host, detail: Detail) -> (Function, Handles) {
         type_tags: FxHashMap::default(),
         scopes: FxHashMap::default(),
         domains: FxHashMap::default(),
+        calling: FxHashSet::default(),
     };
     reader.blocks.extend(function.blocks().zip((0..).map(BlockId::new)));
     reader.function.blocks.reserve(count);
@@ -123,19 +126,26 @@ impl Reader<'_> {
         let is_listed = self.detail == Detail::Whole;
         let is_whole = is_listed || self.detail == Detail::Everything && owner.is_some();
         let mut instructions = Vec::new();
-        let is_wanted = owner.is_some() || self.detail > Detail::Loops;
+        let is_open = owner.is_some_and(|own| !self.calling.contains(&own));
+        let is_wanted = is_open || self.detail > Detail::Loops;
         for instruction in block.instructions().take_while(|_| is_wanted) {
             self.read_effect(instruction, id, is_whole);
             if is_whole {
                 instructions.extend(Some(self.value(instruction)).filter(|_| is_listed));
             }
         }
+        let mut effects = self.function.effects.raw[first_effect..].iter();
+        if self.detail == Detail::Outline
+            && effects.any(|own| matches!(own.kind, EffectKind::Call { .. }))
+        {
+            self.calling.extend(self.function.outwards(owner));
+        }
         let terminator = block.terminator();
         let successors = (0..terminator.successor_count())
             .map(|index| self.blocks[&terminator.successor(index)])
             .collect::<smallvec::SmallVec<_>>();
         let exit = match terminator.opcode() {
-            _ if owner.is_none() && self.detail == Detail::Outline => Exit::Other,
+            _ if !is_open && self.detail == Detail::Outline => Exit::Other,
             LLVMOpcode::LLVMBr if successors.len() == 2 => {
                 Exit::Branch(self.value(terminator.operand(0)))
             }

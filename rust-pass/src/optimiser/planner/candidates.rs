@@ -201,7 +201,11 @@ impl<'a> Busiest<'a> {
             // The innermost loop gets vectors if they pay.
             add(&order, &[], None);
             for u in (0..depth).rev().filter(|&own| own != t).take(MOST_TRIED - 1) {
-                [4, 2, 8].into_iter().for_each(|count| add(&order, &[(u, count)], None));
+                // Rows that the innermost loop is moved to walk across may collide, and then a line
+                // that one block leaves half used is gone by the next.
+                let walks_across = t + 1 < depth && self.transposing(t, u).is_some();
+                let counts = if walks_across { &[8][..] } else { &[4, 2, 8] };
+                counts.iter().for_each(|&count| add(&order, &[(u, count)], None));
                 if let Some(side) = self.transposing(t, u) {
                     add(&order, &[(u, side)], Some((t, lanes)));
                     add(&last(&order, &[t, u]), &[(u, side)], Some((t, lanes)));
