@@ -24,6 +24,8 @@ use crate::optimiser::schedule::Entry;
 const TAG_BYTES: i64 = 32;
 /// No block's key is this.
 const EMPTY: i64 = -1;
+/// The bytes of the vectors that transpose rows into a panel.
+const WIDEST_FILL: u32 = 32;
 
 /// The tags that are to be emptied before a loop.
 pub struct Reset {
@@ -338,7 +340,7 @@ impl Lowerer<'_> {
         };
         // Few rows are walked at once, as more could evict each other.
         let (shift, size) = (self.bound[&var], panel.shape.ty.bytes());
-        let width = count.min((self.machine.vector_bytes / size).max(side as u32));
+        let width = count.min((self.machine.vector_bytes.min(WIDEST_FILL) / size).max(side as u32));
         let in_parts = |this: &mut Self, width: u32, work: &dyn Fn(&mut Self, Reg) -> Lowered| {
             let last_part = this.out.code.number((count / width - 1).into());
             this.repeat([zero, last_part], source, |this, part| {
