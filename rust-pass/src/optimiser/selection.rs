@@ -94,7 +94,7 @@ impl Engine {
         let model = Model::new(&analysed.kernel, &analysed.dependences, atoms, &machine)?;
         check_hazards(&model)?;
         let mut checker = Checker::new(&analysed.kernel, &analysed.dependences, atoms);
-        let mut planner = Planner::new(&mut checker, [&model; 2], roots);
+        let mut planner = Planner::new(&mut checker, &model, &machine, roots);
         Ok((planner.candidates(false), planner.original))
     }
 }
@@ -116,8 +116,7 @@ impl Selector<'_> {
         let model = Model::new(kernel, dependences, self.atoms, &machine)?;
         check_hazards(&model)?;
         let mut checker = Checker::new(kernel, dependences, self.atoms);
-        let of_target = Model { machine: &target, ..model.clone() };
-        let mut planner = Planner::new(&mut checker, [&of_target, &model], self.roots);
+        let mut planner = Planner::new(&mut checker, &model, &target, self.roots);
         let mut candidates = planner.candidates(self.is_eager);
         if let Some(log) = &mut self.log {
             for own in &candidates {
@@ -131,9 +130,14 @@ impl Selector<'_> {
             }
         }
         let is_seldom = has_unit_steps == Some(false) && self.compiled.is_some();
-        candidates.retain(|own| {
-            self.is_eager || own.share < WORTH_IT && (!is_seldom || own.share < WORTH_MORE_CODE)
-        });
+        // With other steps, what a test guards stays in branches, whose cost the model cannot know.
+        let has_tests = kernel.statements.iter().any(|own| own.guard.is_some());
+        let most = match (has_unit_steps == Some(false) && has_tests, is_seldom) {
+            (true, _) => 0.0,
+            (_, true) => WORTH_MORE_CODE,
+            _ => WORTH_IT,
+        };
+        candidates.retain(|own| self.is_eager || own.share < most);
         if !self.is_eager
             && candidates.first().is_some_and(|own| own.is_inside)
             && kernel.deepest_loops().len() > 2

@@ -15,20 +15,22 @@ const LENGTHS: [f64; 17] = [
     1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0, 48.0, 64.0, 128.0, 256.0, 512.0, 1024.0,
     1e5,
 ];
-const LONG: [f64; 2] = [301.0, 4001.0];
+/// The last is tried only where there are few combinations.
+const LONG: [f64; 3] = [301.0, 4001.0, 1101.0];
 /// A plan must be estimated to take less than this share of the time, wherever it runs.
 const SURE: f64 = 0.75;
 /// A short call is mostly edges and entries, of which the model knows least.
 const SURE_IF_SHORT: f64 = 0.6;
 const SHORT_CYCLES: f64 = 1e4;
 /// Where both wait for memory, neither can gain much.
-const SURE_IF_HUGE: f64 = 0.9;
+const SURE_IF_HUGE: f64 = 0.8;
 const HUGE_CYCLES: f64 = 3e6;
 /// LLVM may turn a test into a select, and a branch predictor may learn it.
 const WITH_TESTS: f64 = 0.6;
 /// A call that is shorter than this has too little to gain.
 const LEAST_CYCLES: f64 = 300.0;
 const FEWEST_BLOCKS: f64 = 4.0;
+const WIDE_BLOCK: f64 = 16.0;
 /// No one waits for more iterations than this.
 const MOST_WORK: f64 = 1e11;
 /// With more classes of lengths, only one at a time is long.
@@ -79,11 +81,17 @@ impl Race<'_> {
         own.map(|own| *own.1).fold(1.0, f64::max)
     }
 
-    /// In a triangle of few blocks, most are partial.
+    /// In a triangle of few blocks, most are partial. And a wide block that is not padded leaves much to slow edges.
     fn shortest(&self, class: usize) -> f64 {
         let is_triangle =
             self.model.sizes.loops.iter().any(|own| own.is_slanted && own.class == Some(class));
-        self.block(class) * if is_triangle { FEWEST_BLOCKS } else { 1.0 }
+        let is_padded = self.plan.groups.iter().any(|own| own.is_padded);
+        let block = self.block(class);
+        match is_triangle {
+            true => block * FEWEST_BLOCKS,
+            false if !is_padded && block >= WIDE_BLOCK => 2.0 * block,
+            false => block,
+        }
     }
 
     /// The least length from this one on that leaves the most copies over.
@@ -100,6 +108,7 @@ impl Race<'_> {
         strides: &[bool],
         least_work: f64,
     ) -> bool {
+        let long = &LONG[..if least.len() < MOST_COMBINED { 3 } else { 2 }];
         let each = least.iter().enumerate().map(|(own, &length)| {
             let awkward = self.most_awkward(own, length);
             match class {
@@ -108,7 +117,7 @@ impl Race<'_> {
                 }
                 _ => [awkward]
                     .into_iter()
-                    .chain(LONG.into_iter().filter(|&own| own > awkward))
+                    .chain(long.iter().copied().filter(|&own| own > awkward))
                     .collect_vec(),
             }
         });

@@ -32,6 +32,7 @@ pub use self::profile::{Author, Profile};
 pub use self::sizes::Scenario;
 pub use self::weights::Weights;
 use super::kernel::{Kernel, StatementId};
+use super::machine::Machine;
 use super::schedule::{Checker, Directions, Request, Schedule};
 use crate::directive::{Conditions, Directive, LARGEST_SKEW, LoopName};
 use crate::model::LoopId;
@@ -117,16 +118,18 @@ fn applied(
 }
 
 impl<'p, 'a> Planner<'p, 'a> {
-    /// `target` is the model of the machine that the original is compiled for.
+    /// `target` is the machine that the original is compiled for.
     pub fn new(
         checker: &'p mut Checker<'a>,
-        [target, model]: [&'p Model<'a>; 2],
+        model: &'p Model<'a>,
+        target: &Machine,
         roots: &'p [LoopId],
     ) -> Self {
         let (kernel, source) = (model.kernel, Schedule::original(model.kernel));
         let straight = applied(&source, &straightening(kernel), roots, checker).unwrap_or(source);
         let directions = Directions::new(&straight, checker).that_bind_llvm();
-        let mut as_llvm_would = |model: &Model| {
+        let mut as_llvm_would = |machine: &Machine| {
+            let model = Model { machine, interleaves: true, ..model.clone() };
             let mut schedule = model.as_llvm_unrolls(straight.clone());
             if !model.has_reloads {
                 model.vectorise(&mut schedule, checker.atoms, Author::Llvm, |own, scope, _| {
@@ -139,7 +142,7 @@ impl<'p, 'a> Planner<'p, 'a> {
         };
         let original = as_llvm_would(target);
         // Wider vectors alone are no cause to change a nest, so plans are ranked against the original with those.
-        let widened = model.machine.is_dispatched().then(|| as_llvm_would(model));
+        let widened = model.machine.is_dispatched().then(|| as_llvm_would(model.machine));
         // Lengths at which the data is in the second level of the cache, and beyond it.
         let is_open = |id: &&LoopId| model.sizes.loops[kernel.nest.position(**id)].class.is_some();
         let lengths = match kernel.deepest_loops().iter().filter(is_open).count() {

@@ -59,6 +59,8 @@ pub struct Model<'a> {
     pub checks: usize,
     /// LLVM must load a size or a pointer again after each store, and so vectorises nothing.
     pub has_reloads: bool,
+    /// It stands for LLVM, which moves the members of neighbouring structs in whole vectors.
+    pub interleaves: bool,
 }
 
 impl Sample {
@@ -171,6 +173,7 @@ impl<'a> Model<'a> {
             unsteady,
             checks,
             has_reloads,
+            interleaves: false,
         })
     }
 }

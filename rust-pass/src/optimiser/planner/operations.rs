@@ -89,10 +89,9 @@ pub fn latency(machine: &Machine, node: &Node) -> f64 {
         Op::Apply(FloatDiv | Div(_) | Rem(_)) => 12.0,
         Op::Apply(Intrinsic("sqrt")) => 17.0,
         Op::Apply(Intrinsic("fmuladd" | "fma")) if machine.has_fma => machine.latency.into(),
-        Op::Apply(
-            FloatAdd | FloatSub | FloatMul | Mul | Intrinsic(_) | ToFloat(_) | ToInteger(_)
-            | ResizeFloat,
-        ) => 3.0,
+        // That of the quickest processors, on which a sum in order has the least to gain.
+        Op::Apply(FloatAdd | FloatSub) => 2.0,
+        Op::Apply(FloatMul | Mul | Intrinsic(_) | ToFloat(_) | ToInteger(_) | ResizeFloat) => 3.0,
         Op::Apply(Freeze | Reinterpret | Resize(_) | Negate) => 0.0,
         Op::Apply(_) => 1.0,
         Op::Foreign { may_trap: true, .. } => 30.0,

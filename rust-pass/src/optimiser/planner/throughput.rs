@@ -17,6 +17,8 @@ use crate::optimiser::schedule::{Entry, Expansion, Role};
 
 /// The registers that can hold addresses.
 const POINTERS: f64 = 11.0;
+/// The most members of a struct that LLVM takes in whole vectors.
+const MOST_INTERLEAVED: i64 = 4;
 const PLAYED: i64 = 3;
 /// A block with more copies than this is played in part.
 const MOST_PLAYED: usize = 16;
@@ -50,6 +52,8 @@ pub struct Throughput {
     pub alone: [Work; 2],
     /// The cycles that an iteration adds to the longest chain, and how often that goes through memory.
     pub chain: [f64; 2],
+    /// The cycles by which the last copy of one iteration ends after the first, if that chain does go through memory.
+    pub lag: f64,
     /// The registers that are loaded before the loop, and those that are stored after it.
     pub hoisted: f64,
     pub accumulators: f64,
@@ -402,6 +406,9 @@ impl Model<'_> {
             _ if is_guarded => (width as f64, width as f64, 4.0 * width as f64),
             _ if step == size => (registers, 0.0, 0.0),
             _ if step == -size => (registers, 1.5 * registers, 0.0),
+            _ if self.interleaves && (2 * size..=MOST_INTERLEAVED * size).contains(&step) => {
+                (registers, 2.0 * registers, 0.0)
+            }
             _ if step == 2 * size && !writes => (2.0 * registers, 2.5 * registers, 0.0),
             _ if !writes && is_transposed() => {
                 let parts = (width / side) as f64;
@@ -431,7 +438,7 @@ impl Model<'_> {
         let scale = levels.copies(u64::MAX) / copies.len() as f64;
         let (mut ends, mut pointers, mut shared) =
             ([[0.0; 2]; PLAYED as usize], Vec::new(), 0.0f64);
-        let mut rows = 0.0;
+        let (mut rows, mut first_end) = (0.0, 0.0);
         let has_unsteady = found.streams.iter().any(|own| self.unsteady.contains(&own.access));
         found.only_accumulates = levels.innermost.is_some();
         for iteration in 0..PLAYED {
@@ -487,6 +494,9 @@ impl Model<'_> {
                     } else {
                         ends[iteration as usize]
                     };
+                    if is_counted && *copy == copies[0] {
+                        first_end = ends[0][0];
+                    }
                 } else if cell.ready[0] + event.latency > time[0] {
                     let is_forwarded = is_new
                         && !is_promoted
@@ -506,6 +516,7 @@ impl Model<'_> {
         }
         found.chain =
             [0, 1].map(|at| ends[PLAYED as usize - 1][at] - ends[PLAYED as usize - 2][at]);
+        found.lag = (ends[0][0] - first_end) * f64::from(found.chain[1] > 0.0);
         shared += found
             .packed
             .iter()

@@ -91,6 +91,7 @@ impl Weights {
             edge: 2.0 * self.edge,
             staging: 1.5 * self.staging,
             panels: 4.0 * self.panels,
+            window: 0.25 * self.window,
             ..self
         }
     }

@@ -130,7 +130,7 @@ impl Planner<'_> {
             let layouts = ["steps(unit)", "steps(other)", "strides(colliding)", "strides(spread)"];
             clauses.push(pick(self.rng, &layouts).into());
         }
-        clauses.extend(self.may_use_avx2.then(|| "cpu(avx2)".into()));
+        clauses.splice(..0, self.may_use_avx2.then(|| "cpu(avx2)".into()));
         Directive::When(clauses)
     }
 
