@@ -126,6 +126,41 @@ impl Nest {
         )
     }
 
+    /// Constraints on the counters, under which an expression has a value that some iteration gives it.
+    /// They leave out the loops that do not move it.
+    pub fn same_values(
+        &self,
+        atoms: &mut Atoms,
+        expression: &Linear,
+        loops: &[LoopId],
+    ) -> Option<Vec<Linear>> {
+        let is_needless = |id: &LoopId| !atoms.depends_on(expression, self[*id].counter);
+        let needless = loops.iter().copied().filter(is_needless).collect_vec();
+        let (mut slopes, rest) = self.slopes(atoms, expression, loops);
+        // In `for j in i..n`, the counter of `i` moves `a[j]`, though its variable does not.
+        for inner in (0..loops.len()).rev() {
+            for outer in 0..inner {
+                let factor = self[loops[inner]].head_start.factor(self[loops[outer]].counter);
+                slopes[outer] = &slopes[outer] - &slopes[inner].scaled(factor)?;
+            }
+        }
+        let still = loops.iter().zip(&slopes).filter(|own| own.1.is_zero()).collect_vec();
+        if still.len() <= needless.len() || rest.vars().any(|var| self.varies(atoms, var)) {
+            return self.without(loops, &needless).filter(|own| own.1).map(|own| own.0);
+        }
+        // For the projection, each counter's number stands for its variable.
+        let shifted = |all: Vec<Linear>, id: &LoopId, sign| -> Option<Vec<_>> {
+            let (counter, ahead) = (self[*id].counter, self[*id].head_start.scaled(sign)?);
+            all.iter().map(|own| Some(own + &ahead.scaled(own.factor(counter))?)).collect()
+        };
+        let all = self.constraints(loops);
+        let mut all = loops.iter().rev().try_fold(all, |all, id| shifted(all, id, -1))?;
+        for (&id, _) in still.into_iter().rev() {
+            all = projection::eliminate(&all, self[id].counter).filter(|own| own.1)?.0;
+        }
+        loops.iter().try_fold(all, |all, id| shifted(all, id, 1))
+    }
+
     /// Expressions in the parameters, of which the greatest is at least every value of this one.
     pub fn upper_bounds(
         &self,

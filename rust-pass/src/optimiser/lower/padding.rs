@@ -78,15 +78,9 @@ impl Lowerer<'_> {
                     .then_some(())?;
                     continue;
                 }
-                let is_needless = |id: &_| {
-                    !self
-                        .checker
-                        .atoms
-                        .depends_on(&kernel.accesses[read].offset, kernel.nest[*id].counter)
-                };
-                let dropped = statement.loops.iter().copied().filter(is_needless).collect_vec();
-                let (constraints, is_exact) = kernel.nest.without(&statement.loops, &dropped)?;
-                is_exact.then_some(())?;
+                let offset = &kernel.accesses[read].offset;
+                let constraints =
+                    kernel.nest.same_values(self.checker.atoms, offset, &statement.loops)?;
                 for constraint in constraints {
                     let own = self.translate(&entry.in_levels(kernel, &constraint)?);
                     let shifted = &block.extreme(&own, true)?

@@ -204,7 +204,13 @@ impl<'a> Busiest<'a> {
                 // Rows that the innermost loop is moved to walk across may collide, and then a line
                 // that one block leaves half used is gone by the next.
                 let walks_across = t + 1 < depth && self.transposing(t, u).is_some();
-                let counts = if walks_across { &[8][..] } else { &[4, 2, 8] };
+                let walks_along =
+                    self.accesses.iter().any(|own| own.1[t].unsigned_abs() <= own.0 as u64);
+                let counts = match (walks_across, walks_along) {
+                    (false, _) => &[4, 2, 8][..],
+                    (true, true) => &[8],
+                    (true, false) => &[],
+                };
                 counts.iter().for_each(|&count| add(&order, &[(u, count)], None));
                 if let Some(side) = self.transposing(t, u) {
                     add(&order, &[(u, side)], Some((t, lanes)));

@@ -8,6 +8,7 @@ use itertools::{Itertools, iproduct};
 use super::model::Model;
 use super::profile::Profile;
 use super::sizes::Scenario;
+use super::throughput::Throughput;
 use super::weights::Weights;
 use crate::directive::Conditions;
 
@@ -25,8 +26,8 @@ const SHORT_CYCLES: f64 = 1e4;
 /// Where both wait for memory, neither can gain much.
 const SURE_IF_HUGE: f64 = 0.8;
 const HUGE_CYCLES: f64 = 3e6;
-/// LLVM may turn a test into a select, and a branch predictor may learn it.
-const WITH_TESTS: f64 = 0.6;
+/// That share shrinks by this for each part of the estimates that is known to be rough.
+const IN_DOUBT: f64 = 0.5;
 /// A call that is shorter than this has too little to gain.
 const LEAST_CYCLES: f64 = 300.0;
 const FEWEST_BLOCKS: f64 = 4.0;
@@ -50,10 +51,26 @@ impl Race<'_> {
         kernel.deepest_loops().iter().map(|&id| scenario.trips[kernel.nest.position(id)]).product()
     }
 
+    fn margin(&self, has_tests: bool) -> f64 {
+        let any = |profile: &Profile, test: fn(&Throughput) -> bool| {
+            profile.groups.iter().any(|own| test(&own.throughput))
+        };
+        let doubts = [
+            // LLVM may turn a test into a select, and a branch predictor may learn it.
+            has_tests,
+            // It may find one instruction for many of these.
+            any(self.original, |own| own.has_narrow_sum || own.adjacent_copies > 2.0),
+            // Lanes that are stored one by one fill the store buffer.
+            any(self.plan, |own| own.scatters),
+        ];
+        IN_DOUBT.powi(doubts.iter().filter(|own| **own).count() as i32)
+    }
+
     fn pays(&self, lengths: &[f64], strides: &[bool], least_work: f64) -> bool {
         let (mut scenario, weights) = (self.model.sizes.scenario(lengths), Weights::default());
         let has_tests = self.model.kernel.statements.iter().any(|own| own.guard.is_some());
         let tests = &[true, false][..=usize::from(has_tests)];
+        let margin = self.margin(has_tests);
         !(least_work..MOST_WORK).contains(&self.work(&scenario))
             || iproduct!([weights, weights.pessimistic()], strides, tests).all(
                 |(weights, &collides, &passes)| {
@@ -64,8 +81,7 @@ impl Race<'_> {
                         ..HUGE_CYCLES => SURE,
                         _ => SURE_IF_HUGE,
                     };
-                    self.plan.cycles(&scenario, &weights)
-                        < original * share * if has_tests { WITH_TESTS } else { 1.0 }
+                    self.plan.cycles(&scenario, &weights) < original * share * margin
                 },
             )
     }
@@ -141,8 +157,8 @@ impl Race<'_> {
                 && (classes == 0 || self.work(&self.model.sizes.scenario(&least)) < MOST_WORK)
                 && self.pays_from(&least, None, strides, least_work)
         };
-        // A nest inside another loop is seldom huge, and a call in that loop disturbs LLVM's work on the rest.
-        let may_be_huge = classes == 1 || self.model.kernel.nest.depth == 0;
+        // Only a lone loop is often that long.
+        let may_be_huge = self.model.kernel.deepest_loops().len() == 1;
         let starts = [9, 11, 13, 15].into_iter().chain(may_be_huge.then_some(16));
         let starts = starts.take(if classes == 0 { 1 } else { usize::MAX });
         let (mut places, mut open) =

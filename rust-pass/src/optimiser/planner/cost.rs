@@ -14,7 +14,7 @@ const PREDICTED_TRIPS: f64 = 40.0;
 /// More rows than this overflow a set of any cache.
 const CROWDED_ROWS: f64 = 16.0;
 /// At best, LLVM sums products of narrow integers without widening them, in this share of the work.
-const NARROWED: f64 = 0.35;
+const NARROWED: f64 = 0.15;
 
 impl Group {
     fn extents(&self, scenario: &Scenario) -> Extents {
@@ -43,9 +43,11 @@ impl Group {
         let mut work = own.work[0];
         work += own.work[1].times(scenario.passes_tests.into());
         let share = work.instructions() / (own.work[0].instructions() + own.work[1].instructions());
-        for (applies, share) in
-            [(own.has_pairs, weights.llvm_pairing), (own.has_narrow_sum, NARROWED)]
-        {
+        for (applies, share) in [
+            (own.has_pairs, weights.llvm_pairing),
+            (own.has_narrow_sum, NARROWED),
+            (true, 1.0 / own.adjacent_copies),
+        ] {
             work = work.times(if applies && !is_ours { share } else { 1.0 });
         }
         // At an edge, a chain goes through memory.

@@ -18,7 +18,7 @@ use crate::optimiser::schedule::{Entry, Expansion, Role};
 /// The registers that can hold addresses.
 const POINTERS: f64 = 11.0;
 /// The most members of a struct that LLVM takes in whole vectors.
-const MOST_INTERLEAVED: i64 = 4;
+const MOST_INTERLEAVED: i64 = 8;
 const PLAYED: i64 = 3;
 /// A block with more copies than this is played in part.
 const MOST_PLAYED: usize = 16;
@@ -66,6 +66,8 @@ pub struct Throughput {
     pub scatters: bool,
     /// It stores to neighbouring elements.
     pub has_pairs: bool,
+    /// How many unrolled copies store to neighbouring elements of one register. LLVM joins those.
+    pub adjacent_copies: f64,
     pub has_narrow_sum: bool,
     pub streams: Vec<Stream>,
     pub packed: Vec<Packed>,
@@ -151,6 +153,12 @@ impl Model<'_> {
         }
         self.play(&levels, &events, &mut found);
         let stores = found.streams.iter().filter(|own| kernel.accesses[own.access].writes);
+        let adjacent = stores.clone().map(|own| {
+            let (size, most) = (own.ty.bytes(), self.machine.vector_bytes / own.ty.bytes().max(1));
+            let along = levels.unrolled.iter().find(|level| own.steps[level.0] == size.into());
+            along.filter(|_| levels.lanes.is_none()).map_or(1, |level| level.1.min(most.into()))
+        });
+        found.adjacent_copies = adjacent.max().unwrap_or(1).max(1) as f64;
         let mut pairs = stores.sorted_by_key(|own| own.origin).tuple_windows();
         found.has_pairs =
             pairs.any(|(a, b)| b.origin.wrapping_sub(a.origin) == a.ty.bytes().into());
