@@ -125,11 +125,6 @@ impl Group {
             (window / (iterations / runs.max(1e-9) * work.instructions() + 10.0)).max(1.0);
         let forwarding = if own.scatters { weights.scattering } else { weights.forwarding };
         let chain = (own.chain[0] + own.chain[1] * forwarding * f64::from(is_ours)) / overlap;
-        // A core may hold each load until all the last iteration's stores are done.
-        let chain = match is_ours && own.lag > 0.0 {
-            true => chain.max(own.lag + own.chain[0] + forwarding),
-            false => chain,
-        };
         let is_skipped = !scenario.passes_tests && own.work[1].instructions() > 0.0;
         let chain = if is_skipped { 0.0 } else { chain };
         let mut cycles = iterations

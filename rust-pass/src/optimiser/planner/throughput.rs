@@ -52,8 +52,6 @@ pub struct Throughput {
     pub alone: [Work; 2],
     /// The cycles that an iteration adds to the longest chain, and how often that goes through memory.
     pub chain: [f64; 2],
-    /// The cycles by which the last copy of one iteration ends after the first, if that chain does go through memory.
-    pub lag: f64,
     /// The registers that are loaded before the loop, and those that are stored after it.
     pub hoisted: f64,
     pub accumulators: f64,
@@ -446,7 +444,7 @@ impl Model<'_> {
         let scale = levels.copies(u64::MAX) / copies.len() as f64;
         let (mut ends, mut pointers, mut shared) =
             ([[0.0; 2]; PLAYED as usize], Vec::new(), 0.0f64);
-        let (mut rows, mut first_end) = (0.0, 0.0);
+        let mut rows = 0.0;
         let has_unsteady = found.streams.iter().any(|own| self.unsteady.contains(&own.access));
         found.only_accumulates = levels.innermost.is_some();
         for iteration in 0..PLAYED {
@@ -502,9 +500,6 @@ impl Model<'_> {
                     } else {
                         ends[iteration as usize]
                     };
-                    if is_counted && *copy == copies[0] {
-                        first_end = ends[0][0];
-                    }
                 } else if cell.ready[0] + event.latency > time[0] {
                     let is_forwarded = is_new
                         && !is_promoted
@@ -524,7 +519,6 @@ impl Model<'_> {
         }
         found.chain =
             [0, 1].map(|at| ends[PLAYED as usize - 1][at] - ends[PLAYED as usize - 2][at]);
-        found.lag = (ends[0][0] - first_end) * f64::from(found.chain[1] > 0.0);
         shared += found
             .packed
             .iter()
