@@ -136,9 +136,7 @@ impl<'p, 'a> Planner<'p, 'a> {
                     directions.allow(own, scope)
                 });
             }
-            model
-                .profile(&schedule, checker.atoms, Author::Llvm, |_| true)
-                .expect("it needs no buffers")
+            model.profile(&schedule, checker.atoms, Author::Llvm, |_| true)
         };
         let original = as_llvm_would(target);
         // Wider vectors alone are no cause to change a nest, so plans are ranked against the original with those.
@@ -223,7 +221,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             own.entries[scope.clone()].iter().any(|own| is_wanted(own.statement))
                 && base.directions.allow(own, scope)
         });
-        let profile = model.profile(&schedule, atoms, Author::Us, is_wanted)?;
+        let profile = Some(model.profile(&schedule, atoms, Author::Us, is_wanted))
+            .filter(|own| !own.allocates)?;
         let share = self.share(&profile) * (1.0 + 0.1 * profile.size / LARGE_BODY);
         let directives = [base.directives.clone(), directives].concat();
         if !is_allowed {

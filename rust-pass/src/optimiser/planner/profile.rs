@@ -66,17 +66,19 @@ pub struct Profile {
     pub checks: f64,
     /// The nodes of all cores, which LLVM's time grows with.
     pub size: f64,
+    /// Its scalars would need the heap.
+    pub allocates: bool,
 }
 
 impl Model<'_> {
-    /// Of the groups that have a wanted statement. Absent if the scalars would have no room.
+    /// Of the groups that have a wanted statement.
     pub fn profile(
         &self,
         schedule: &Schedule,
         atoms: &Atoms,
         author: Author,
         is_wanted: impl Fn(StatementId) -> bool,
-    ) -> Option<Profile> {
+    ) -> Profile {
         let (kernel, mut expansions, mut bytes) = (self.kernel, FxHashMap::default(), 0.0);
         for (id, array) in kernel.arrays.iter_enumerated().filter(|_| author == Author::Us) {
             let Array::Scalar { ty, scope, .. } = array else { continue };
@@ -90,8 +92,8 @@ impl Model<'_> {
             bytes += lengths.product::<f64>() * f64::from(ty.bytes());
             expansions.insert(id, expansion);
         }
-        (bytes <= if self.machine.has_slots { f64::from(SLOT_BYTES[1]) } else { 512.0 })
-            .then_some(())?;
+        let allocates =
+            bytes > if self.machine.has_slots { f64::from(SLOT_BYTES[1]) } else { 512.0 };
         let (innermost, mut groups) = (schedule.innermost_loops(), Vec::new());
         for range in schedule.groups() {
             let (entries, is_innermost) = (
@@ -116,14 +118,15 @@ impl Model<'_> {
             .iter()
             .map(|own| own.throughput.work.iter().map(|own| own.instructions()).sum::<f64>())
             .sum();
-        Some(Profile {
+        Profile {
             author,
             machine: *self.machine,
             groups,
             shared,
             checks: self.checks as f64,
             size,
-        })
+            allocates,
+        }
     }
 
     fn group(

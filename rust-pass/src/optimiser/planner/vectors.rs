@@ -40,7 +40,7 @@ impl Model<'_> {
             }
             let cycles = |schedule: &Schedule, atoms: &Atoms| {
                 self.profile(schedule, atoms, author, |own| statements.contains(&own))
-                    .map_or(f64::INFINITY, |own| own.cycles(&scenario, &weights))
+                    .cycles(&scenario, &weights)
             };
             let widest = statements.iter().map(|&own| kernel.widest_bytes(own)).max().unwrap_or(1);
             let lanes = i64::from(self.machine.vector_bytes / widest.min(8));

@@ -251,6 +251,19 @@ fn every_order_of_a_factorisation_gets_panels_and_a_register_block() {
 }
 
 #[test]
+fn an_innermost_loop_gets_vectors_though_its_sums_are_on_the_heap() {
+    let mut case = Case::new(
+        "fn sums(n: usize, a: [f64], y: [f64]) {
+            for j in 0..n { let s = 0.0; for k in 0..n { s += a[k*n + j]; } y[j] = s; }
+        }",
+        32,
+    );
+    let compiled = case.with("interchange loops(2,1)").unwrap();
+    assert!(compiled.plans[0].1.entries[1].lanes().is_some());
+    assert!(case.agrees(&compiled, &case.state(&mut Rng::with_seed(1), 37 * 37, |_| 37), &[]));
+}
+
+#[test]
 fn wrong_orders_are_refused() {
     for (name, lines) in [
         ("product", "reverse loop(3)"),

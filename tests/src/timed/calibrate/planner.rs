@@ -92,7 +92,7 @@ impl Planned {
         let (analysed, schedule) = self.engine.compile(atoms, &requests).ok()?.plans.pop()?;
         let machine = self.engine.settings.machine;
         let model = Model::new(&analysed.kernel, &analysed.dependences, atoms, &machine).ok()?;
-        model.profile(&schedule, atoms, Author::Us, |_| true)
+        Some(model.profile(&schedule, atoms, Author::Us, |_| true))
     }
 }
 
