@@ -254,7 +254,7 @@ fn every_order_of_a_factorisation_gets_panels_and_a_register_block() {
 fn an_innermost_loop_gets_vectors_though_its_sums_are_on_the_heap() {
     let mut case = Case::new(
         "fn sums(n: usize, a: [f64], y: [f64]) {
-            for j in 0..n { let s = 0.0; for k in 0..n { s += a[k*n + j]; } y[j] = s; }
+            for j in 0..n { let s = y[j]; for k in 0..n { s += a[k*n + j]; } y[j] = s; }
         }",
         32,
     );
